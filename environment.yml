@@ -1,0 +1,46 @@
+name: dvcstat
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pytorch-cpu
+  - libblas=*=*openblas
+  - numpy
+  - scipy
+  - pandas
+  - polars
+  - scikit-learn
+  - statsmodels
+  - numba
+  - matplotlib-base
+  - tqdm
+  - joblib
+  - distributed
+  - arviz-stats
+  - rpy2
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy
+  - jupytext
+  - r-base
+  - r-reticulate
+  - r-rpart
+  - r-rpart.plot
+  - r-partykit
+  - r-testthat
+  - r-lintr
+  - r-roxygen2
+  - r-rmarkdown
+  - r-ggplot2
+  - r-generics
+  - r-parsnip
+  - r-tune
+  - r-glmnet
+  - r-ranger
+  - r-gglasso
+  - r-remotes
+  - r-sda
+  - r-jsonlite
