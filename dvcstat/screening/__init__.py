@@ -1,0 +1,1 @@
+"""Screening tests and dimension reduction after Neal and Zhang (2003)."""
