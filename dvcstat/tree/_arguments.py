@@ -26,9 +26,14 @@ def read_control(options: Mapping[str, Any]) -> Control:
         minsplit = 20 if minbucket is None else 3 * minbucket
     else:
         minsplit = count("minsplit", 0)
+    if minbucket is None and minsplit < 2:
+        raise ValueError(
+            f"minbucket must be at least 1, but minsplit={minsplit} makes it 0. "
+            "Use minsplit=2 for the fullest tree."
+        )
     return Control(
         minsplit=minsplit,
-        minbucket=minbucket or max(round(minsplit / 3), 1),
+        minbucket=minbucket or round(minsplit / 3),
         maxcompete=count("maxcompete", 0),
         maxsurrogate=count("maxsurrogate", 0),
         usesurrogate=count("usesurrogate", 0, 2),

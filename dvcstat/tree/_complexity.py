@@ -60,13 +60,12 @@ def cross_validate(
     control = control._replace(maxcompete=0)
     filled = np.diff(columns.starts[:-2]) > 0
     incomplete = filled & np.isnan(columns.values[columns.starts[1:-2] - 1])
-    wants_surrogates = incomplete | (columns.n_levels > 0)
 
     def held_out_sums(task: tuple[int, np.ndarray]) -> np.ndarray:
         fold, limits = task
         held_out = folds == fold
         nodes, splits, level_sides, _ = grow(
-            columns, ~held_out, y, w, control, limits[-1], wants_surrogates
+            columns, ~held_out, y, w, control, limits[-1], incomplete
         )
         last_resorts = np.where(nodes["majority"] == LEFT, LEFT, RIGHT)
         if control.usesurrogate < 2:
@@ -80,7 +79,7 @@ def cross_validate(
         _add_errors(nodes, positions, y[held_out], w[held_out], limits[:-1], sums)
         return sums
 
-    errors, squares = sum(thread_map(held_out_sums, tasks, n_jobs, advance))
+    errors, squares = np.sum(thread_map(held_out_sums, tasks, n_jobs, advance), axis=0)
     spread = np.sqrt(np.maximum(squares - errors * errors / total_weight, 0))
     return np.column_stack([errors, spread])
 

@@ -32,7 +32,7 @@ class RegressionTree(RegressorMixin, Estimator):
     minsplit : int, optional
         The fewest rows in a node that is split. 20, or three times ``minbucket`` if that is given.
     minbucket : int, optional
-        The fewest rows on either side of a split. A third of ``minsplit``, and at least 1.
+        The fewest rows on either side of a split. A third of ``minsplit``, rounded.
     cp : float, default 0.01
         A split is kept only if it removes more than this fraction of the root's deviance.
     maxcompete : int, default 4

@@ -1,6 +1,6 @@
 """Grow one tree depth first, with rpart's running estimate of each split's complexity."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -62,9 +62,24 @@ def _describe_node(
 
 
 @kernel
+def _drop_overtaken(splits: np.ndarray) -> None:
+    """Follow rpart, which loses both entries of a full list of two when a column beats them."""
+    best, n_listed = 0.0, 0
+    for column in range(len(splits)):
+        score = splits[column]["score"]
+        if score > best and n_listed >= 2:
+            for earlier in range(column):
+                splits[earlier]["score"] = 0.0
+            n_listed = 0
+        best, n_listed = max(best, score), n_listed + (score > 0)
+
+
+@kernel
 def _keep_best(candidates: Candidates, limit: int, tree: Grown, first: int) -> int:
     """Move the best candidates to the tree's splits from ``first`` on, and return their number."""
     splits = candidates.splits
+    if limit == 2:
+        _drop_overtaken(splits)
     for kept in range(limit):
         best = 0
         for column in range(len(splits)):
@@ -139,7 +154,8 @@ def _grow(
     copy_rows(columns.starts, columns.rows, columns.values, keep, partition)
     nodes, n_columns = tree.nodes, len(columns.n_levels)
     # np.int64 keeps numba from compiling each callee again for a literal argument.
-    zero, unrouted, any_side = np.int64(0), np.int64(UNROUTED), np.int64(-1)
+    zero: Any = np.int64(0)
+    unrouted, any_side = zero + UNROUTED, zero - 1
     n_nodes, n_splits, depth, side, parent, budget = zero, zero, zero, zero, zero, np.inf
     undivided = False  # whether the parent's columns have yet to be shared between its children
     while True:
@@ -164,12 +180,16 @@ def _grow(
             n_found = _keep_best(candidates, 1 + control.maxcompete, tree, n_splits)
 
         if n_found:
+            # Split the node, and go down to its left child.
             node["n_competitors"] = n_found - 1
             primary = tree.splits[n_splits]["column"]
             _replace_sides(partition, depth, side, any_side, unrouted)
             _route(partition, depth, side, tree, n_splits)
+            wanted = wants_surrogates[primary]
+            for level in range(columns.n_levels[primary]):
+                wanted |= tree.level_sides[n_splits, level] == UNROUTED
             n_splits += n_found
-            if control.maxsurrogate and wants_surrogates[primary]:
+            if control.maxsurrogate and wanted:
                 node["majority"] = score_surrogates(
                     partition, depth, side, w, primary, control, candidates
                 )
@@ -186,6 +206,7 @@ def _grow(
             parent, depth, side, budget = at, depth + 1, zero + LEFT, bound - alpha
             continue
 
+        # This is a leaf: finish the ancestors that it completes, and go to the next right child.
         while depth and nodes[at]["id"] % 2 == RIGHT:
             at, depth, undivided = ledger[at]["parent"], depth - 1, False
             _settle(nodes, ledger, at)
@@ -220,7 +241,8 @@ def grow(
 ) -> Grown:
     """Grow a tree on the rows marked in ``keep``, down to splits of complexity ``alpha``.
 
-    Surrogates are sought only for primary splits on the columns marked in ``wants_surrogates``.
+    Surrogates are sought only for primary splits on the columns marked in ``wants_surrogates``,
+    and for those that give some level of a factor no side.
     """
     n_rows, n_columns = len(y), len(columns.n_levels)
     n_levels = int(columns.n_levels.max())

@@ -118,7 +118,7 @@ def score_splits(
             kept += np.uint64(row_weight > 0)
             total += response * row_weight
             weight += row_weight
-        count, mean = np.int64(kept), total / weight
+        count, mean = int(np.int64(kept)), total / weight
         if n_levels[column]:
             gain = _scan_levels(candidates, column, count, mean, weight, control.minbucket)
             split["cut"], split["low_side"] = np.nan, UNROUTED

@@ -52,7 +52,8 @@ class RuleWriter:
 
     def _on_numbers(self, column: int, steps: list[Step]) -> Rule:
         name, cuts = self._name(column), self.tree.splits["cut"]
-        upper, lower = [], []
+        upper: list[int] = []
+        lower: list[int] = []
         for step in steps:
             index = self._split(step)
             (upper if self.tree.splits["low_side"][index] == step[1] else lower).append(index)

@@ -152,6 +152,9 @@ def fit_structure(
                 )
             cptable = np.hstack([cptable, errors])
 
+    # Growth sends an ordered level that lies exactly on a cut high; rpart's finished tree, low.
+    ordered = np.isin(splits["column"], table.schema.ordered)
+    splits["cut"][ordered] = np.floor(splits["cut"][ordered]) + 0.5
     scale = 1 / deviance if deviance else np.nan
     nodes["complexity"] *= scale
     cptable[:, 0] *= scale
