@@ -33,6 +33,12 @@ class Scaling:
         scores[np.isnan(scores)] = 0.0
         return scores
 
+    def select(self, chosen: np.ndarray) -> "Scaling":
+        """The scaling of some input columns, given by increasing position."""
+        source = np.searchsorted(chosen, self.source)
+        kept = np.append(chosen, -1)[source] == self.source
+        return Scaling(source[kept], self.level[kept], self.centre[kept], self.scale[kept])
+
 
 def fit_scaling(
     values: np.ndarray, n_levels: np.ndarray, weights: np.ndarray | None = None

@@ -38,7 +38,7 @@ def as_matrix_or_frame(X: Any) -> Any:
     if isinstance(X, pd.DataFrame):
         return X
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     matrix = X if sparse.issparse(X) else np.asarray(X)
     if matrix.ndim != 2:
         raise ValueError(

@@ -1,0 +1,84 @@
+"""Fit chains whose blocks and order are settled, several lanes to a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dvcstat._progress import Advance
+from dvcstat._threads import thread_map
+from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._linear import fit_discriminants
+from dvcstat.chain._model import Chain, log_frequencies
+from dvcstat.chain._problem import Problem
+from dvcstat.chain._settings import Settings
+from dvcstat.chain._training import Task, train_networks
+
+_BATCH_INPUTS = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """A chain to be trained on some rows."""
+
+    rows: np.ndarray
+    encodings: list[Encoding]
+
+
+def fit_chains(
+    problem: Problem,
+    batches: Sequence[Sequence[Lane]],
+    settings: Settings,
+    advance: Advance = lambda steps: None,
+) -> list[Chain]:
+    """One chain per lane, with the network alone in its mix. ``advance`` counts lanes.
+
+    Each of ``batches`` is one batched model on one thread, and is split if it is very large.
+    """
+    parts = []
+    for batch in batches:
+        sizes = [
+            len(lane.rows) * sum(len(e.scaling.source) for e in lane.encodings) for lane in batch
+        ]
+        step = max(_BATCH_INPUTS // max(*sizes, 1, 1), 1)
+        parts += [batch[start : start + step] for start in range(0, len(batch), step)]
+    counts = iter(map(len, parts))
+    fitted = thread_map(
+        lambda part: _fit_batch(problem, part, settings),
+        parts,
+        settings.n_jobs,
+        lambda _: advance(next(counts)),
+    )
+    return [chain for part in fitted for chain in part]
+
+
+def _fit_batch(problem: Problem, lanes: Sequence[Lane], settings: Settings) -> list[Chain]:
+    tasks = [
+        Task(
+            [problem.inputs(encoding, lane.rows) for encoding in lane.encodings],
+            problem.codes[lane.rows],
+            problem.shares(lane.rows),
+        )
+        for lane in lanes
+    ]
+    trainable = [task for task in tasks if task.blocks]
+    arguments = (problem.n_classes, settings.training, settings.seed, settings.device)
+    networks = iter(train_networks(trainable, *arguments) if trainable else [])
+    chains, has_covariates = [], bool(len(problem.always))
+    for lane, task in zip(lanes, tasks, strict=True):
+        skips = []
+        if not settings.paper:
+            onehot, n_rows = problem.onehot(lane.rows), len(problem.codes)
+            skips = fit_discriminants(task.blocks, onehot, task.weights, n_rows, has_covariates)
+        chains.append(
+            Chain(
+                encodings=lane.encodings,
+                has_covariates=has_covariates,
+                networks=[next(networks)] if task.blocks else [],
+                skips=skips,
+                mix=np.tile([1.0, 0.0], (len(task.blocks) + 1, 1)),
+                log_prior=log_frequencies(task.codes, task.weights, problem.n_classes),
+                shift=np.zeros(problem.n_classes),
+            )
+        )
+    return chains
