@@ -45,9 +45,8 @@ class BayesianMLPClassifier(BayesianClassifier):
         Standardise each column. False keeps their relative scales, as suits principal components.
     n_chains : int, default 8
     n_draws, n_warmup : int, default 300 and 150
-        Sweeps of each chain that are used, and that come first to tune the step size.
-    n_steps : int, default 30
-        Leapfrog steps in a sweep.
+        Draws of each chain that are used, and that come first to tune the step size. A draw takes
+        about 32 leapfrog steps.
     class_weight : None, "balanced" or dict
         Tilts the predictions. "balanced" minimises the expected balanced error.
     random_state, n_jobs, verbose
@@ -90,7 +89,6 @@ class BayesianMLPClassifier(BayesianClassifier):
         n_chains: int = 8,
         n_draws: int = 300,
         n_warmup: int = 150,
-        n_steps: int = 30,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -103,7 +101,6 @@ class BayesianMLPClassifier(BayesianClassifier):
         self.n_chains = n_chains
         self.n_draws = n_draws
         self.n_warmup = n_warmup
-        self.n_steps = n_steps
         self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -141,7 +138,6 @@ class BayesianMLPClassifier(BayesianClassifier):
             n_chains=check_count("n_chains", self.n_chains),
             n_warmup=check_count("n_warmup", self.n_warmup),
             n_draws=check_count("n_draws", self.n_draws, 8),
-            n_steps=check_count("n_steps", self.n_steps),
             seed=draw_seed(self.random_state),
             n_jobs=self.n_jobs,
             verbose=self.verbose,

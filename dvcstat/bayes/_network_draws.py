@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from dvcstat.bayes._network_prior import NetworkPrior
 
 _N_KEPT = 200
 _N_PROBES = 40
+_STEPS_PER_DRAW = 32
 # Below this many inputs times cases, the cost of a torch call outweighs its arithmetic: all chains
 # then share one batch. Above it, batches of four run on threads.
 _SMALL_DESIGN = 30_000
@@ -47,7 +49,6 @@ def sample_networks(
     n_chains: int,
     n_warmup: int,
     n_draws: int,
-    n_steps: int,
     seed: int,
     n_jobs: Any = None,
     verbose: Any = False,
@@ -72,6 +73,9 @@ def sample_networks(
         np.empty((n_chains, n_draws, size), dtype=np.float32)
         for size in (len(traced_inputs), 1, inputs.shape[1], 1)
     )
+    # With few cases the widths mix more slowly than the weights, and short trajectories serve best.
+    n_steps = int(np.clip(0.75 * np.sqrt(len(inputs)), 8, _STEPS_PER_DRAW))
+    thin = round(_STEPS_PER_DRAW / n_steps)
     kept = kept_draws(n_draws, n_chains, _N_KEPT)
 
     def sampler(chains: slice, networks: list, rng: np.random.Generator) -> Iterator[None]:
@@ -81,11 +85,11 @@ def sample_networks(
             (*hidden, len(targets)),
             prior,
             n_chains=len(widths[chains]),
-            n_warmup=n_warmup,
+            n_warmup=n_warmup * thin,
             n_steps=n_steps,
             rng=rng,
         )
-        for draw, sweep in enumerate(sweeps, start=-n_warmup):
+        for draw, sweep in enumerate(islice(sweeps, thin - 1, None, thin), start=-n_warmup):
             if draw >= 0:
                 proba = network_proba(sweep.state.weights, traced_inputs)
                 predictions[chains, draw] = proba[:, traced_classes, np.arange(proba.shape[2])]
