@@ -1,6 +1,6 @@
 """What measurements cost, for the chain's order and for every report of savings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,29 @@ class Costs:
     def of(self, columns: np.ndarray) -> float:
         """The cost of measuring some columns, given as positions or a mask."""
         return float(self.price[np.unique(self.purchase[columns])].sum())
+
+    def along(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
+        """The cost of the first block, of the first two, and so on."""
+        return np.array([self.of(np.concatenate(blocks[: k + 1])) for k in range(len(blocks))])
+
+    def of_each(self, masks: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The cost of each row of an (n, len(columns)) mask over some columns."""
+        purchases, owner = np.unique(self.purchase[columns], return_inverse=True)
+        bought = np.zeros((len(masks), len(purchases)), dtype=bool)
+        rows, places = np.nonzero(masks)
+        bought[rows, owner[places]] = True
+        return bought @ self.price[purchases]
+
+    def beyond(self, columns: np.ndarray) -> "Costs":
+        """The costs for a case that already has some columns."""
+        price = self.price.copy()
+        price[self.purchase[columns]] = 0.0
+        return Costs(self.purchase, price)
+
+    @classmethod
+    def counting(cls, n_columns: int) -> "Costs":
+        """Every variable costs 1."""
+        return cls(np.arange(n_columns), np.ones(n_columns))
 
 
 def read_costs(

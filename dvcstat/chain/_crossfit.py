@@ -22,6 +22,7 @@ def cross_fit(
 
     The blocks and their order did see it, so these flatter the chain, the more so the
     fewer the cases. They rank cases by difficulty; only the outer folds measure loss.
+    The paper's method takes its risks in sample, so there the weights see every row.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ def cross_fit(
         rows, subjects = order.train, validation.subjects[order.train]
         blocks = [np.searchsorted(validation.columns, b) for b in order.blocks[: order.length + 1]]
         splits = [(np.arange(len(rows)),) * 2]
-        if len(np.unique(subjects)) > 1:
+        if len(np.unique(subjects)) > 1 and not settings.paper:
             splits = make_splits(
                 _N_FOLDS, codes[rows], subjects, np.random.default_rng(settings.seed)
             )

@@ -5,6 +5,16 @@ from typing import Any
 
 _HOMES: dict[str, str] = {
     "plot_chain": "_chain",
+    "chain_data": "_chain",
+    "plot_consensus_tree": "_bayes",
+    "consensus_tree_data": "_bayes",
+    "plot_block_correlation": "_chain",
+    "block_correlation_data": "_chain",
+    "plot_avs_tree": "_adaptive",
+    "avs_tree_data": "_adaptive",
+    "nu_distribution_data": "_adaptive",
+    "plot_subgroup_blocks": "_adaptive",
+    "subgroup_blocks_data": "_adaptive",
 }
 
 __all__ = list(_HOMES)
