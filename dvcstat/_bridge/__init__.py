@@ -1,0 +1,5 @@
+"""The Python half of the R package: one entry point, and the forms in which values cross."""
+
+from dvcstat._bridge._calls import call, enter_fork, revive
+
+__all__ = ["call", "enter_fork", "revive"]

@@ -1,0 +1,53 @@
+from_python <- function(value) {
+  if (!is.list(value)) {
+    return(value)
+  }
+  names <- if (!is.null(value$names)) as.character(value$names)
+  switch(value$kind,
+    vector = vector_from_python(value, names),
+    list = stats::setNames(lapply(value$values, from_python), names),
+    frame = frame_from_python(value, names),
+    state = structure(
+      list(type = value$type, model = value$bytes, format = object_format),
+      class = "dvcstat_model"
+    )
+  )
+}
+
+vector_from_python <- function(value, names) {
+  values <- as.vector(value$values)
+  values[is.na(values)] <- NA
+  levels <- as.character(value$levels)
+  values <- switch(value$mode,
+    factor = structure(as.integer(values), levels = levels, class = "factor"),
+    character = levels[as.integer(values)],
+    as.vector(values, value$mode)
+  )
+  dim(values) <- value$dim
+  names(values) <- names
+  values
+}
+
+frame_from_python <- function(value, names) {
+  frame <- new_frame(stats::setNames(lapply(value$values, from_python), names), value$n_rows)
+  extra <- from_python(value$attributes)
+  for (name in names(extra)) {
+    attr(frame, name) <- extra[[name]]
+  }
+  frame
+}
+
+# Gives a table's columns of classes the levels of the outcome, the empty ones included.
+with_classes <- function(result, levels) {
+  if (is.data.frame(result) && !is.null(levels)) {
+    for (name in intersect(names(result), c("truth", "predicted", "label", "decision"))) {
+      result[[name]] <- as_outcome(result[[name]], levels)
+    }
+  }
+  result
+}
+
+as_outcome <- function(labels, levels) {
+  codes <- match(as.character(labels), enc2utf8(levels))
+  structure(codes, levels = levels, class = "factor")
+}

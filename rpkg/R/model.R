@@ -1,0 +1,100 @@
+# How each Python estimator appears in R: its class, and the attributes that it carries as plain
+# data. The first is the main table, and a path's last part gives the element's name.
+model_kinds <- list(
+  DVCClassifier = list(
+    class = c("dvc_fit", "dvcstat_classifier"),
+    fields = c("chain_", "variables_", "oof_", "length_", "cv_error_", report = "summary")
+  ),
+  RegressionTree = list(
+    class = "regression_tree",
+    fields = c("rules", "frame_", "splits_", "cptable_", "variable_importance_", report = "__str__")
+  )
+)
+
+# Fits a Python estimator to what read_call() gave. `y` is in its Python form.
+fit_model <- function(type, input, y = training_labels(input$y)) {
+  options <- python_options(input$options, colnames(input$x))
+  arguments <- c(list(as_table(input$x), y), row_arguments(input))
+  state <- call_python(estimator(type, options), "fit", arguments, verbose = options$verbose)
+  if (identical(y$kind, "labels")) {
+    input$levels <- levels(as_classes(input$y))
+  }
+  new_model(state, input)
+}
+
+estimator <- function(type, options) {
+  record("estimator", name = type, options = as_mapping(options))
+}
+
+# The R object of a model. `origin` is the input or the earlier model that it came from.
+new_model <- function(state, origin) {
+  kind <- model_kinds[[state$type]]
+  inherited <- origin[intersect(c("named", "blueprint", "levels"), names(origin))]
+  state <- structure(c(state, inherited), class = class(state))
+  fields <- lapply(kind$fields, function(path) ask(state, path))
+  given <- rlang::names2(kind$fields)
+  names(fields) <- ifelse(nzchar(given), given, gsub("^.*[.]|_$", "", kind$fields))
+  if ("dvcstat_classifier" %in% kind$class) {
+    state$classes <- as.character(ask(state, "classes_"))
+  }
+  structure(c(fields, state), class = c(kind$class, "dvcstat_model"))
+}
+
+# Keeps some of the training columns, as lm() keeps its model frame.
+keep_training <- function(object, input, columns) {
+  object$training <- list(
+    x = input$x[, columns, drop = FALSE], y = input$y, weights = input$rows$weights
+  )
+  object
+}
+
+#' Print, summarise and tabulate a fitted model
+#'
+#' A model is plain R data: it survives [saveRDS()], and these methods need no Python.
+#'
+#' @param x,object A fitted model.
+#' @param row.names,optional Ignored.
+#' @param ... Must be empty for `summary()` and `tidy()`.
+#' @return `as.data.frame()` and `tidy()` give the model's main table, which is its first element.
+#'   `glance()` gives its headline figures in one row. `summary()` gives the report, as text that
+#'   prints.
+#' @examples
+#' fit <- dvc_fit(Species ~ ., iris)
+#' summary(fit)
+#' tidy(fit)
+#' glance(fit)
+#' @name dvcstat_model
+NULL
+
+#' @rdname dvcstat_model
+#' @export
+print.dvcstat_model <- function(x, ...) {
+  print(summary(x))
+  invisible(x)
+}
+
+#' @rdname dvcstat_model
+#' @export
+summary.dvcstat_model <- function(object, ...) {
+  refuse_extra(...)
+  structure(object$report, class = "dvcstat_report")
+}
+
+#' @export
+print.dvcstat_report <- function(x, ...) {
+  writeLines(x)
+  invisible(x)
+}
+
+#' @rdname dvcstat_model
+#' @export
+as.data.frame.dvcstat_model <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  x[[1]]
+}
+
+#' @rdname dvcstat_model
+#' @export
+tidy.dvcstat_model <- function(x, ...) {
+  refuse_extra(...)
+  x[[1]]
+}
