@@ -20,6 +20,7 @@ from dvcstat._input import (
     read_weights,
 )
 from dvcstat._report import Report
+from dvcstat.chain._effects import class_effects
 from dvcstat.chain._model import Chain
 from dvcstat.chain._problem import Problem, read_always, read_blocks
 from dvcstat.chain._settings import Settings, resolve, with_state_size
@@ -108,6 +109,7 @@ class DVCClassifier(Classifier, Selector):
     order_: list[str]
     blocks_: dict[str, np.ndarray]
     costs_: Costs | None
+    effects_: np.ndarray
     settings_: Settings
     validation_: Validation
     cv_error_: float
@@ -216,6 +218,7 @@ class DVCClassifier(Classifier, Selector):
             order_=outcome.names,
             blocks_=outcome.blocks,
             costs_=costs,
+            effects_=class_effects(table, labels.codes, n_classes, weights, always),
             settings_=with_state_size(settings, outcome.chain.blocks[1:]),
             validation_=validation,
             cv_error_=float(

@@ -56,8 +56,20 @@ def variables_table(fit: "DVCClassifier") -> pd.DataFrame:
         "fold_frequency": np.nan
         if fit.settings_.paper
         else np.bincount(chosen, minlength=n_columns) / len(folds),
+        "direction": _highest_class(fit.effects_, fit.classes_),
+        **{
+            f"effect_{k}": d
+            for k, d in zip(fit.classes_, fit.effects_.T.astype(float), strict=True)
+        },
     }
     return pd.DataFrame(table)
+
+
+def _highest_class(effects: np.ndarray, classes: np.ndarray) -> pd.Categorical:
+    """The class in which each variable stands highest against the rest, if it does in any."""
+    raised = np.fmax(effects, 0)
+    codes = np.where(raised.any(axis=1), raised.argmax(axis=1), -1)
+    return pd.Categorical.from_codes(codes, classes)
 
 
 def oof_table(fit: "DVCClassifier") -> pd.DataFrame:
