@@ -35,11 +35,23 @@ def mean_and_error(
     """Weighted means over the last axis, with standard errors that count subjects, not rows."""
     shares = weights / weights.sum()
     means = values @ shares
-    deviations = (values - means[..., None]) * shares
+    return means, standard_error((values - means[..., None]) * shares, subjects)
+
+
+def standard_error(deviations: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """The standard error of an estimate whose error is the sum of (..., n) deviations."""
     order = np.argsort(subjects, kind="stable")
     starts = np.flatnonzero(np.diff(subjects[order], prepend=-1))
     sums = np.add.reduceat(deviations[..., order], starts, axis=-1)
-    return means, np.sqrt(np.square(sums).sum(axis=-1) * len(starts) / max(len(starts) - 1, 1))
+    return np.sqrt(np.square(sums).sum(axis=-1) * len(starts) / max(len(starts) - 1, 1))
+
+
+def share_below(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each score, the weighted share of ``others`` that lie below it, with ties as halves."""
+    order = np.argsort(others)
+    ranked, below = others[order], np.r_[0, np.cumsum(weights[order])]
+    sides = [below[np.searchsorted(ranked, scores, side)] for side in ("left", "right")]
+    return (sides[0] + sides[1]) / (2 * below[-1])
 
 
 def _misplaced(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -47,10 +59,5 @@ def _misplaced(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np
     result = np.full(len(scores), 0.5)
     for column, members in zip(scores.T, truth.T, strict=True):
         if not members.all():
-            order = np.argsort(column[~members])
-            others, below = column[~members][order], np.r_[0, np.cumsum(weights[~members][order])]
-            sides = [
-                below[np.searchsorted(others, column[members], side)] for side in ("left", "right")
-            ]
-            result[members] = 1 - sum(sides) / (2 * below[-1])
+            result[members] = 1 - share_below(column[members], column[~members], weights[~members])
     return result
