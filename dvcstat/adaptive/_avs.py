@@ -187,7 +187,7 @@ class AVSClassifier(AdaptiveClassifier):
                 np.union1d(_BUDGETS, self.max_loss_ * T.get("cap", 1)),
             )
             boldest = settings.tolist().index(max_loss * T.get("cap", 1))
-            lay_out = partial(by_budget, budgets=settings)
+            lay_out = partial(by_budget, budgets=settings, max_loss=max_loss)
         else:
             max_loss, settings = None, np.union1d(_COVERAGES, self.coverage_)[::-1]
             boldest = settings.tolist().index(self.coverage_)
@@ -216,10 +216,10 @@ class AVSClassifier(AdaptiveClassifier):
         consulted[:, places] = descent.consulted
         return descent.positions, consulted
 
-    def _route(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    def _route(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         positions, consulted = self._descend(table)
         lengths = np.array(list(self.node_lengths_.values()))[positions]
-        return lengths, consulted | (self._positions <= lengths[:, None])
+        return lengths, consulted | (self._positions <= lengths[:, None]), None
 
     def _spending(self) -> tuple[float, float]:
         return tuple(self.spending_[:, self.calibration_.chosen])

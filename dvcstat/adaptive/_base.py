@@ -35,8 +35,8 @@ class AdaptiveClassifier(Classifier, Selector):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Risks (n, K) in the order of ``classes_``, each from its case's own length."""
-        table, lengths, _ = self._follow(X)
-        risks = self._risks(table, lengths.max(initial=0))
+        table, lengths, _, risks = self._follow(X)
+        risks = self._risks(table, lengths.max(initial=0)) if risks is None else risks
         return risks[lengths, np.arange(len(lengths))]
 
     def predict_length(self, X: Any) -> np.ndarray:
@@ -81,8 +81,8 @@ class AdaptiveClassifier(Classifier, Selector):
             row |= {"accuracy": row["accuracy_dvc"], "loss": 0.0, "loss_upper": 0.0}
         return pd.DataFrame([row])
 
-    def _route(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        """Each case's length, and a mask of the ``_columns`` that its prediction reads."""
+    def _route(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Each case's length, a mask of the ``_columns`` that it reads, and any ``_risks`` used."""
         raise NotImplementedError
 
     def _spending(self) -> tuple[float, float]:
@@ -132,11 +132,11 @@ class AdaptiveClassifier(Classifier, Selector):
         blocks = self.estimator_.model_.blocks[: self.estimator_.length_ + 1]
         return np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
 
-    def _follow(self, X: Any) -> tuple[Table, np.ndarray, np.ndarray]:
+    def _follow(self, X: Any) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
         table = self._read_new(X, self._columns, optional=True)
-        lengths, needed = self._route(table)
+        lengths, needed, risks = self._route(table)
         self._refuse_absent(X, table, needed)
-        return table, lengths, needed
+        return table, lengths, needed, risks
 
     def _refuse_absent(self, X: Any, table: Table, needed: np.ndarray) -> None:
         """A named column may be left out only if no case needs it."""

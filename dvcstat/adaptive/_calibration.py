@@ -42,7 +42,11 @@ class Calibration:
 
 
 def calibrate(
-    validation: Validation, lengths: np.ndarray, max_loss: float | None, boldest: int
+    validation: Validation,
+    lengths: np.ndarray,
+    max_loss: float | None,
+    boldest: int,
+    spent: np.ndarray | None = None,
 ) -> Calibration:
     """Choose a row of ``lengths`` (settings, held-out cases), up to the ``boldest`` allowed.
 
@@ -60,7 +64,11 @@ def calibrate(
         seen, foreseen = excess @ shares, expected @ shares
         crit = np.maximum(seen, T.get("a", 0.5) * foreseen + (1 - T.get("a", 0.5)) * seen)
         over = crit > max_loss * T.get("m", 1) + 1e-12
-        return int(np.append(over[: boldest + 1], True).argmax()) - 1
+        n_allowed = int(np.append(over[: boldest + 1], True).argmax())
+        if spent is None:
+            return n_allowed - 1
+        merit = spent @ shares + T.get("k", 0.1) * crit / max(max_loss, 1e-6)
+        return int(merit[:n_allowed].argmin())
 
     parts = _parts(cases.subjects, cases.folds)
     settings = np.array([choose(parts != part) for part in range(parts.max() + 1)])[parts]

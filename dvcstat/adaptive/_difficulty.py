@@ -39,3 +39,9 @@ def percentile_lengths(nu_weights: np.ndarray, coverage: float) -> np.ndarray:
     totals = nu_weights.cumsum(axis=-1)
     covered = totals >= (coverage - 1e-12) * totals[..., -1:]
     return np.minimum(covered.argmax(axis=-1), nu_weights.shape[-1] - 2)
+
+
+def stopping_lengths(confidence: np.ndarray, thresholds: np.ndarray, shortest: int) -> np.ndarray:
+    """For each threshold and case, the first length whose confidence (lengths, n) passes it."""
+    best_so_far = np.maximum.accumulate(confidence[shortest:-1])
+    return shortest + (best_so_far <= thresholds[:, None, None]).sum(axis=1)

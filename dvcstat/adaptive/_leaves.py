@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvcstat._codec import saveable
+from dvcstat.adaptive._calibration import T
 from dvcstat.adaptive._difficulty import percentile_lengths
 
 # Accuracy given up for saving the whole chain's cost.
@@ -87,7 +88,7 @@ class NodeTotals:
         return (at_length * self.leaves(layout)).sum(axis=1)
 
 
-def by_budget(nodes: NodeTotals, budgets: np.ndarray) -> Layout:
+def by_budget(nodes: NodeTotals, budgets: np.ndarray, max_loss: float) -> Layout:
     """For each budget, the cheapest layout whose expected loss is within it.
 
     The candidates minimise loss plus a price times cost, over lengths and subtrees at once.
@@ -109,6 +110,8 @@ def by_budget(nodes: NodeTotals, budgets: np.ndarray) -> Layout:
     )
     losses = np.maximum.accumulate(nodes.total(nodes.regrets, layout))
     chosen = np.maximum(np.searchsorted(losses, budgets, side="right") - 1, 0)
+    fair = np.count_nonzero(_PRICES * T.get("k", 0.1) <= max(max_loss, 1e-6))
+    chosen = np.where(budgets <= max_loss * T.get("cap", 1), np.minimum(chosen, fair), chosen)
     return Layout(layout.lengths[chosen], layout.homes[chosen])
 
 

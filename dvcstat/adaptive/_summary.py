@@ -8,6 +8,7 @@ from dvcstat._report import Report
 if TYPE_CHECKING:
     from dvcstat.adaptive._avs import AVSClassifier
     from dvcstat.adaptive._base import AdaptiveClassifier
+    from dvcstat.adaptive._sequential import SequentialClassifier
 
 _N_CLASSES_SHOWN = 3
 
@@ -34,6 +35,18 @@ def summarise_avs(avs: "AVSClassifier") -> Report:
         "subgroup may simply be a class."
     )
     return _finish(avs, lines, [note] if len(table) > 1 else [])
+
+
+def summarise_sequential(rule: "SequentialClassifier") -> Report:
+    lines = [
+        f"Sequential rule on a chain of {_count(rule.estimator_.length_, 'block')}: stop when the "
+        f"top probability passes {rule.threshold_:g}",
+        *_trade(rule),
+    ]
+    stops = rule.stops_.drop(columns="cost" if rule.estimator_.costs_ is None else [])
+    if len(stops):
+        lines += ["", stops.to_string(index=False, float_format="{:.3f}".format)]
+    return _finish(rule, lines, [])
 
 
 def _trade(model: "AdaptiveClassifier") -> list[str]:

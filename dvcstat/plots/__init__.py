@@ -10,11 +10,22 @@ _HOMES: dict[str, str] = {
     "consensus_tree_data": "_bayes",
     "plot_block_correlation": "_chain",
     "block_correlation_data": "_chain",
+    "plot_roc": "_evaluation",
+    "roc_data": "_evaluation",
+    "plot_calibration": "_evaluation",
+    "calibration_data": "_evaluation",
+    "plot_effects": "_evaluation",
+    "effects_data": "_evaluation",
+    "plot_stability": "_evaluation",
+    "stability_data": "_evaluation",
+    "plot_comparison": "_evaluation",
     "plot_avs_tree": "_adaptive",
     "avs_tree_data": "_adaptive",
     "nu_distribution_data": "_adaptive",
     "plot_subgroup_blocks": "_adaptive",
     "subgroup_blocks_data": "_adaptive",
+    "plot_error_cost": "_adaptive_cost",
+    "error_cost_data": "_adaptive_cost",
 }
 
 __all__ = list(_HOMES)
