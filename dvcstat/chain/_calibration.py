@@ -1,30 +1,31 @@
-"""Weigh the network against the skip path, so that held-out probabilities are calibrated."""
+"""Weigh the network and the linear paths, so that held-out probabilities are calibrated."""
 
 import numpy as np
 from numba import njit
 
-from dvcstat.chain._settings import T
 
 
 def fit_mix(
     evidence: np.ndarray, log_prior: np.ndarray, codes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The two non-negative factors on held-out evidence (n, K, 2) that minimise log loss.
+    """The non-negative factors on held-out evidence (n, K, paths) that minimise log loss.
 
-    ``log_prior`` is (n, K). As in Platt's scaling, a little of each label is spread over
-    the other classes, so that a perfect separation still has a finite answer.
+    ``log_prior`` is (n, K). As in Platt's scaling, one case's worth of the labels is spread
+    over all classes, so that a perfect separation still has a finite answer.
     """
     prior = np.exp(log_prior)
-    evidence = evidence - np.einsum("nk,nkp->np", prior, evidence)[:, None]
-    spread = np.sqrt(np.einsum("n,nk,nkp->p", weights / weights.sum(), prior, evidence**2))
+    evidence = evidence - prior[:, None] @ evidence
+    mass = (weights[:, None] / weights.sum() * prior).ravel()
+    spread = np.sqrt(mass @ np.square(evidence).reshape(len(mass), -1))
+    if spread.max() < 1e-9:
+        return np.zeros(len(spread))
     spread = np.where(spread > 1e-9, spread, np.inf)
-    doubt = T.get("doubt", 1) / (len(codes) + 2)
+    doubt = 1 / (len(codes) + 2)
     targets = doubt * prior
     targets[np.arange(len(codes)), codes] += 1 - doubt
-    mix = _newton(
-        evidence / spread, log_prior, targets, weights / weights.mean(), T.get("tie", 0.3)
-    )
-    return mix / spread
+    # The paths agree closely, so a small penalty on unequal factors steadies them.
+    tie = 0.6 * (np.eye(len(spread)) - 1 / len(spread)) + 1e-6 * np.eye(len(spread))
+    return _newton(evidence / spread, log_prior, targets, weights / weights.mean(), tie) / spread
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -33,53 +34,59 @@ def _newton(
     log_prior: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    tie: float,
+    penalty: np.ndarray,
 ) -> np.ndarray:
-    """Projected Newton steps from zero. ``tie`` penalises the difference of the two factors."""
+    """Newton steps from zero within the non-negative orthant, halved if the loss rises."""
     n_rows, n_classes = targets.shape
-    a = b = old_a = old_b = 0.0
+    mix, best, slope, mean = np.zeros(3), np.zeros(3), np.zeros(3), np.zeros(3)
+    curvature, logits, odds = np.zeros((3, 3)), np.zeros(n_classes), np.zeros(n_classes)
     least = np.inf
-    odds = np.empty(n_classes)
     for _ in range(40):
-        loss = 0.5 * tie * (a - b) ** 2
-        slope_a, slope_b = tie * (a - b), tie * (b - a)
-        aa, ab, bb = tie + 1e-6, -tie, tie + 1e-6
+        loss = 0.0
+        for a in range(3):
+            slope[a] = 0.0
+            for b in range(3):
+                curvature[a, b] = penalty[a, b]
+                slope[a] += penalty[a, b] * mix[b]
+            loss += 0.5 * mix[a] * slope[a]
         for i in range(n_rows):
-            top = -np.inf
+            top, total = -np.inf, 0.0
             for k in range(n_classes):
-                odds[k] = log_prior[i, k] + a * evidence[i, k, 0] + b * evidence[i, k, 1]
-                top = max(top, odds[k])
-            total = u = v = uu = uv = vv = seen_u = seen_v = seen = 0.0
+                logits[k] = log_prior[i, k]
+                for a in range(3):
+                    logits[k] += mix[a] * evidence[i, k, a]
+                top = max(top, logits[k])
             for k in range(n_classes):
-                p, x, y = np.exp(odds[k] - top), evidence[i, k, 0], evidence[i, k, 1]
-                total, u, v = total + p, u + p * x, v + p * y
-                uu, uv, vv = uu + p * x * x, uv + p * x * y, vv + p * y * y
-                share = targets[i, k]
-                seen, seen_u, seen_v = (
-                    seen + share * odds[k],
-                    seen_u + share * x,
-                    seen_v + share * y,
-                )
-            u, v, w = u / total, v / total, weights[i]
-            loss += w * (top + np.log(total) - seen)
-            slope_a, slope_b = slope_a + w * (u - seen_u), slope_b + w * (v - seen_v)
-            aa += w * (uu / total - u * u)
-            ab += w * (uv / total - u * v)
-            bb += w * (vv / total - v * v)
+                odds[k] = np.exp(logits[k] - top)
+                total += odds[k]
+                loss -= weights[i] * targets[i, k] * logits[k]
+            loss += weights[i] * (top + np.log(total))
+            for a in range(3):
+                mean[a] = 0.0
+                for k in range(n_classes):
+                    mean[a] += odds[k] * evidence[i, k, a] / total
+                    slope[a] -= weights[i] * targets[i, k] * evidence[i, k, a]
+                slope[a] += weights[i] * mean[a]
+                for b in range(a + 1):
+                    moment = 0.0
+                    for k in range(n_classes):
+                        moment += odds[k] * evidence[i, k, a] * evidence[i, k, b]
+                    curvature[a, b] += weights[i] * (moment / total - mean[a] * mean[b])
+                    curvature[b, a] = curvature[a, b]
         if loss > least:
-            a, b = (a + old_a) / 2, (b + old_b) / 2
+            for a in range(3):
+                mix[a] = (mix[a] + best[a]) / 2
             continue
-        settled = least - loss < 1e-3
-        least, old_a, old_b = loss, a, b
-        if settled:
+        for a in range(3):
+            best[a] = mix[a]
+        if least - loss < 1e-2:
             break
-        determinant = aa * bb - ab * ab
-        new_a = a - (bb * slope_a - ab * slope_b) / determinant
-        new_b = b - (aa * slope_b - ab * slope_a) / determinant
-        if min(new_a, new_b) < 0:
-            # The quadratic model is then least on one of the two axes.
-            pull_a, pull_b = aa * a + ab * b - slope_a, ab * a + bb * b - slope_b
-            new_a, new_b = max(pull_a, 0.0) / aa, max(pull_b, 0.0) / bb
-            new_a, new_b = (new_a, 0.0) if new_a * pull_a > new_b * pull_b else (0.0, new_b)
-        a, b = new_a, new_b
-    return np.array([old_a, old_b])
+        least = loss
+        # Coordinate descent finds the least of the quadratic model within the bounds.
+        for _ in range(500):
+            for a in range(3):
+                pull = slope[a]
+                for b in range(3):
+                    pull += curvature[a, b] * (mix[b] - best[b])
+                mix[a] = max(mix[a] - pull / curvature[a, a], 0.0)
+    return best

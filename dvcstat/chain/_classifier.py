@@ -1,5 +1,6 @@
 """The Deep Variable-Block Chain as a scikit-learn classifier."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -24,7 +25,7 @@ from dvcstat.chain._effects import class_effects
 from dvcstat.chain._model import Chain
 from dvcstat.chain._problem import Problem, read_always, read_blocks
 from dvcstat.chain._settings import Settings, resolve, with_state_size
-from dvcstat.chain._summary import summarise
+from dvcstat.chain._summary import SELECTION_BIAS, summarise
 from dvcstat.chain._tables import chain_table, oof_table, variables_table
 from dvcstat.chain._validation import Validation, fingerprint
 
@@ -181,6 +182,13 @@ class DVCClassifier(Classifier, Selector):
         groups : shape (n,), optional
             Rows of one subject share a value, and stay together in every fold.
         """
+        return self._fit(X, y, sample_weight, groups, validate=True)
+
+    def _fit_final(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """For resampling: the model that ``fit`` gives, at half the cost, with no error estimate."""
+        return self._fit(X, y, None, groups, validate=False)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, validate: bool) -> Self:
         table, labels = self._read_training(X, y)
         schema, n_classes = table.schema, len(labels.classes)
         weights = read_weights(sample_weight, X)
@@ -198,7 +206,7 @@ class DVCClassifier(Classifier, Selector):
         # Imported here because it loads torch and numba, which prediction does not need.
         from dvcstat.chain._procedure import run
 
-        outcome = run(problem, factors, self.cv, settings, self.verbose)
+        outcome = run(problem, factors, self.cv, replace(settings, validate=validate), self.verbose)
         used = [block for fold in outcome.folds for block in fold.blocks[: fold.length + 1]]
         columns = np.unique(np.concatenate([outcome.chain.columns(outcome.length), *used]))
         validation = Validation(
@@ -210,6 +218,8 @@ class DVCClassifier(Classifier, Selector):
             columns,
             fingerprint(table.select(columns)),
         )
+        if validate:
+            effects = class_effects(table, labels.codes, n_classes, weights, always)
         vars(self).update(
             schema_=schema,
             classes_=labels.classes,
@@ -218,13 +228,12 @@ class DVCClassifier(Classifier, Selector):
             order_=outcome.names,
             blocks_=outcome.blocks,
             costs_=costs,
-            effects_=class_effects(table, labels.codes, n_classes, weights, always),
             settings_=with_state_size(settings, outcome.chain.blocks[1:]),
             validation_=validation,
-            cv_error_=float(
-                validation.mean(validation.losses("error", validation.probabilities()))[0]
-            ),
         )
+        if validate:
+            errors = validation.losses("error", validation.probabilities())
+            self.cv_error_, self.effects_ = float(validation.mean(errors)[0]), effects
         return self
 
     def predict_proba(self, X: Any, length: int | None = None) -> np.ndarray:
@@ -252,12 +261,18 @@ class DVCClassifier(Classifier, Selector):
         check_is_fitted(self)
         return summarise(self)
 
-    def performance(self, level: float = 0.95) -> pd.DataFrame:
-        """Held-out metrics with confidence intervals, beside the model with no variables."""
+    def performance(self, level: float = 0.95, positive: Any = None) -> pd.DataFrame:
+        """Held-out metrics with confidence intervals, beside the model with no variables.
+
+        With two classes, ``positive`` is the one whose detection counts as sensitivity; by
+        default the second of ``classes_``.
+        """
         from dvcstat.evaluation._performance import performance_table
 
         check_is_fitted(self)
-        return performance_table(self.validation_, self.classes_, level)
+        if self.settings_.paper:
+            warnings.warn(SELECTION_BIAS, stacklevel=2)
+        return performance_table(self.validation_, self.classes_, level, positive)
 
     @property
     def chain_(self) -> pd.DataFrame:

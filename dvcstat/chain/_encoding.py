@@ -70,4 +70,6 @@ def fit_encoding(
 
 
 def _roots(values: np.ndarray, rooted: np.ndarray) -> np.ndarray:
-    return np.where(rooted, np.sqrt(np.maximum(values, 0.0)), values) if rooted.any() else values
+    if not rooted.any():
+        return values
+    return np.where(rooted, np.sqrt(np.maximum(values, 0.0)), values)

@@ -7,7 +7,6 @@ from scipy import special
 
 from dvcstat.chain._linear import GrowingRidge, centred
 from dvcstat.chain._problem import Problem
-from dvcstat.chain._settings import T
 from dvcstat.screening._scores import rank_scores
 
 # Grades of evidence: past Bonferroni at 5%, past Benjamini-Hochberg at 10%, or neither.
@@ -78,15 +77,16 @@ def grade(problem: Problem, rows: np.ndarray, scores: np.ndarray, n_best: int) -
     )
     best = best[np.lexsort((best, -strength[best]))]
 
+    n_tests = max(np.count_nonzero(chi2[columns]), 1)
+    grades = np.where(chi2 >= special.chdtri(df, FAMILY_ERROR / n_tests), STRONG, WEAK)
     descending = np.sort(chi2[columns])[::-1]
-    n_tests = max(np.count_nonzero(descending), 1)
     # Evaluating the tail at a few hundred ranks is enough, and far quicker than at all.
-    ranks = np.unique(np.geomspace(1, n_tests, 300).round().astype(int))[: len(descending)]
+    ranks = np.unique(np.geomspace(1, max(len(descending), 1), 200).round().astype(int))
+    ranks = ranks[: len(descending)]
     expected = n_tests * special.chdtrc(df, descending[ranks - 1].astype(float))
-    n_likely = ranks[expected <= _FALSE_DISCOVERY_RATE * ranks].max(initial=0)
-    grades = np.full(len(chi2), WEAK)
+    passed = (expected <= _FALSE_DISCOVERY_RATE * ranks) & (descending[ranks - 1] > 0)
+    n_likely = ranks[passed].max(initial=0)
     if n_likely:
-        grades[chi2 >= descending[n_likely - 1]] = LIKELY
-    grades[chi2 >= special.chdtri(df, FAMILY_ERROR / n_tests)] = STRONG
-    excess = ranks - n_likely - expected - T.get("ex", 1) * np.sqrt(expected)
+        grades[(grades == WEAK) & (chi2 >= descending[n_likely - 1])] = LIKELY
+    excess = (ranks - n_likely - expected - np.sqrt(expected)) * (descending[ranks - 1] > 0)
     return Evidence(chi2, df, grades, columns[best], int(excess[ranks > n_likely].max(initial=0)))

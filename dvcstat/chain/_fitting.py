@@ -1,7 +1,7 @@
 """Fit chains whose blocks and order are settled, several lanes to a batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from dvcstat.chain._encoding import Encoding
 from dvcstat.chain._linear import fit_discriminants
 from dvcstat.chain._model import Chain, log_frequencies
 from dvcstat.chain._problem import Problem
-from dvcstat.chain._settings import Settings
+from dvcstat.chain._settings import Settings, Training
 from dvcstat.chain._training import Task, train_networks
 
 _BATCH_INPUTS = 2**25
@@ -24,6 +24,10 @@ class Lane:
     rows: np.ndarray
     encodings: list[Encoding]
 
+    @property
+    def width(self) -> int:
+        return sum(len(encoding.scaling.source) for encoding in self.encodings)
+
 
 def fit_chains(
     problem: Problem,
@@ -35,21 +39,28 @@ def fit_chains(
 
     Each of ``batches`` is one batched model on one thread, and is split if it is very large.
     """
-    parts = []
+    parts: list[tuple[list[Lane], Training]] = []
     for batch in batches:
-        sizes = [
-            len(lane.rows) * sum(len(e.scaling.source) for e in lane.encodings) for lane in batch
-        ]
-        step = max(_BATCH_INPUTS // max(*sizes, 1, 1), 1)
-        parts += [batch[start : start + step] for start in range(0, len(batch), step)]
-    counts = iter(map(len, parts))
+        trainings = [settings.training.for_chain(len(problem.codes), lane.width) for lane in batch]
+        for training in dict.fromkeys(trainings):
+            alike = [lane for lane, own in zip(batch, trainings, strict=True) if own == training]
+            step = max(_BATCH_INPUTS // max(1 + len(lane.rows) * lane.width for lane in alike), 1)
+            parts += [
+                (alike[start : start + step], training) for start in range(0, len(alike), step)
+            ]
+    counts = (len(lanes) for lanes, _ in parts)
     fitted = thread_map(
-        lambda part: _fit_batch(problem, part, settings),
+        lambda part: _fit_batch(problem, part[0], replace(settings, training=part[1])),
         parts,
         settings.n_jobs,
         lambda _: advance(next(counts)),
     )
-    return [chain for part in fitted for chain in part]
+    chains = {
+        lane: chain
+        for (lanes, _), part in zip(parts, fitted, strict=True)
+        for lane, chain in zip(lanes, part, strict=True)
+    }
+    return [chains[lane] for batch in batches for lane in batch]
 
 
 def _fit_batch(problem: Problem, lanes: Sequence[Lane], settings: Settings) -> list[Chain]:
@@ -76,7 +87,7 @@ def _fit_batch(problem: Problem, lanes: Sequence[Lane], settings: Settings) -> l
                 has_covariates=has_covariates,
                 networks=[next(networks)] if task.blocks else [],
                 skips=skips,
-                mix=np.tile([1.0, 0.0], (len(task.blocks) + 1, 1)),
+                mix=np.tile([1.0, 0.0, 0.0], (len(task.blocks) + 1, 1)),
                 log_prior=log_frequencies(task.codes, task.weights, problem.n_classes),
                 shift=np.zeros(problem.n_classes),
             )

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.linalg.lapack import get_lapack_funcs
 
-from dvcstat.chain._settings import T
 
 
 class GrowingRidge:
@@ -66,6 +65,9 @@ def ridge_penalty(width: int, n_rows: int, strength: float) -> float:
 
 # Covariates are stretched by this, which all but frees them of the penalty.
 COVARIATE_GAIN = 5.0
+# A light penalty suits correlated variables and a heavy one independent ones; calibration
+# weighs the two.
+_STRENGTHS = (0.1, 2.0)
 
 
 def fit_discriminants(
@@ -73,7 +75,8 @@ def fit_discriminants(
 ) -> list[np.ndarray]:
     """Regularised linear discriminants on the first 1, 2, ... blocks.
 
-    Each is (1 + width, K), intercepts first, and gives log likelihoods up to a constant.
+    Each is (1 + width, K, 2) for the two penalties, intercepts first, and gives log
+    likelihoods up to a constant.
     """
     prior = shares @ onehot
     contrasts = np.divide(onehot, prior, out=np.zeros_like(onehot), where=prior > 0)
@@ -84,13 +87,16 @@ def fit_discriminants(
         gains = np.r_[gains, np.full(block.shape[1], gain)]
         means = np.r_[means, shares.astype(block.dtype) @ block]
         ridge.add(centred(block, shares) * gain)
-        slopes = ridge.coefficients(ridge_penalty(len(gains), n_rows, T.get("lc", 0.5)))
-        # The ridge fit inverts the total covariance; by Woodbury's identity a K x K
-        # correction turns that into the inverse of the within-class covariance.
         class_means = (ridge.targets.T @ ridge.inputs).astype(np.float64)
-        explained = prior[:, None] * (class_means @ slopes)
-        slopes = slopes @ np.linalg.inv((1 + T.get("wb", 1e-3)) * np.eye(len(prior)) - explained)
-        intercepts = -0.5 * np.einsum("kj,jk->k", class_means, slopes)
-        slopes *= gains[:, None]
-        discriminants.append(np.vstack([intercepts - means @ slopes, slopes]))
+        paths = []
+        for strength in _STRENGTHS:
+            slopes = ridge.coefficients(ridge_penalty(len(gains), n_rows, strength))
+            # The ridge fit inverts the total covariance; by Woodbury's identity a K x K
+            # correction turns that into the inverse of the within-class covariance.
+            explained = prior[:, None] * (class_means @ slopes)
+            slopes = slopes @ np.linalg.inv(1.001 * np.eye(len(prior)) - explained)
+            intercepts = -0.5 * np.einsum("kj,jk->k", class_means, slopes)
+            slopes *= gains[:, None]
+            paths.append(np.vstack([intercepts - means @ slopes, slopes]))
+        discriminants.append(np.stack(paths, axis=-1))
     return discriminants

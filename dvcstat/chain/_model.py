@@ -18,8 +18,8 @@ _UNSEEN = 1e-15
 class Chain:
     """The models at every length.
 
-    With c cells, the logits are ``log_prior + shift + mix[c, 0] * network + mix[c, 1] * skip``,
-    where each of the two paths gives its evidence beyond the prior.
+    With c cells, the logits are ``log_prior + shift + evidence @ mix[c]``. The evidence beyond
+    the prior comes from three paths: the network, and two linear ones that skip it.
 
     Attributes
     ----------
@@ -28,9 +28,9 @@ class Chain:
     has_covariates : bool
     networks : list of Network
         By increasing length. The first that has enough cells serves a length.
-    skips : list of (1 + width, K) arrays
-        The linear path for 1, 2, ... cells; empty if there is none.
-    mix : (cells + 1, 2) array
+    skips : list of (1 + width, K, 2) arrays
+        The linear paths for 1, 2, ... cells; empty if there are none.
+    mix : (cells + 1, 3) array
     log_prior : (K,) array
         Of the weighted training rows.
     shift : (K,) array
@@ -56,9 +56,9 @@ class Chain:
         return np.concatenate(self.blocks[: None if length is None else length + 1])
 
     def evidence(self, values: np.ndarray, length: int | None = None) -> np.ndarray:
-        """Both paths at lengths 0 to ``length``, (length + 1, n, K, 2), from ``columns(length)``."""
+        """Each path at lengths 0 to ``length``, (length + 1, n, K, 3), from ``columns(length)``."""
         n_cells = len(self.encodings) if length is None else length + self.has_covariates
-        evidence = np.zeros((n_cells + 1, len(values), len(self.log_prior), 2))
+        evidence = np.zeros((n_cells + 1, len(values), len(self.log_prior), 3))
         blocks, start = [], 0
         for encoding in self.encodings[:n_cells]:
             blocks.append(encoding.apply(values[:, start : start + len(encoding.columns)]))
@@ -72,7 +72,9 @@ class Chain:
             done = reach
         inputs = np.hstack([values[:, :0], *blocks])
         for cell, skip in enumerate(self.skips[:n_cells], 1):
-            evidence[cell, ..., 1] = skip[0] + inputs[:, : len(skip) - 1] @ skip[1:]
+            evidence[cell, ..., 1:] = skip[0] + np.tensordot(
+                inputs[:, : len(skip) - 1], skip[1:], 1
+            )
         # A class that training never saw keeps its vanishing prior.
         evidence[..., self.log_prior <= np.log(2 * _UNSEEN), :] = 0.0
         return evidence[int(self.has_covariates) :]

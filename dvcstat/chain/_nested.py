@@ -21,9 +21,10 @@ from dvcstat.chain._model import Chain
 from dvcstat.chain._outcome import Fold, Outcome
 from dvcstat.chain._problem import Problem
 from dvcstat.chain._search import Plan, plan_chain
-from dvcstat.chain._settings import Settings, T
+from dvcstat.chain._settings import Settings
 
 _LANES_AT_ONCE = 16
+_LEAST_GAIN = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,9 @@ def fit_nested(
     problem: Problem, splits: list[Split], settings: Settings, verbose: object
 ) -> Outcome:
     lanes, checks = _lay_lanes(problem, splits, settings.seed)
-    n_tuned = len(checks)
+    n_outer = 1 + len(splits)
+    if not settings.validate:
+        lanes, checks = lanes[:n_outer], checks[:1]
     with progress(2 * len(lanes), "Fitting the chain", verbose) as advance:
         plans: list[Plan] = []
         for start in range(0, len(lanes), _LANES_AT_ONCE):
@@ -51,14 +54,14 @@ def fit_nested(
                 advance,
             )
         planned = [Lane(rows, plan.encodings) for rows, plan in zip(lanes, plans, strict=True)]
-        batches = [planned[:n_tuned], planned[n_tuned:]]
+        batches = [planned[:n_outer], planned[n_outer:]]
         chains = fit_chains(problem, [batch for batch in batches if batch], settings, advance)
 
     def tune(lane: int) -> tuple[Chain, int]:
         held_out = [(chains[check.lane], plans[check.lane], check.rows) for check in checks[lane]]
         return _tune(problem, chains[lane], plans[lane], held_out, settings.scoring)
 
-    tuned = thread_map(tune, range(n_tuned), settings.n_jobs)
+    tuned = thread_map(tune, range(len(checks)), settings.n_jobs)
     folds = [
         Fold(
             train,
@@ -127,26 +130,29 @@ def _tune(
     mix = np.array([fit_mix(paths, log_prior, codes, weights) for paths in evidence])
     probabilities = softmax(log_prior + (evidence @ mix[:, None, :, None])[..., 0], axis=-1)
     losses = case_losses(scoring, probabilities, codes, weights)
-    length = _choose_length(losses, weights, problem.subjects[rows], plan.weak)
-    mix = np.vstack([np.zeros((int(chain.has_covariates), 2)), mix])
+    length = _choose_length(losses, weights, problem.subjects[rows], plan)
+    mix = np.vstack([np.zeros((int(chain.has_covariates), mix.shape[1])), mix])
     return replace(chain, mix=mix), length
 
 
 def _choose_length(
-    losses: np.ndarray, weights: np.ndarray, subjects: np.ndarray, weak: list[bool]
+    losses: np.ndarray, weights: np.ndarray, subjects: np.ndarray, plan: Plan
 ) -> int:
     """The shortest length whose held-out loss is within a tolerance of the least.
 
-    The tolerance is a fraction of the paired standard error. It is wider where going on
-    would take in variables that screening could not tell from noise.
+    Beyond a fixed minimum, the tolerance is a multiple of the paired standard error. It is
+    widest where going on would take in variables that screening could not tell from noise,
+    and nil for grown blocks of significant variables, which were chosen not to be redundant.
     """
     best = int((losses @ weights).argmin())
     excess, error = mean_and_error(losses[:best] - losses[best], weights, subjects)
     for length in range(best):
-        enters_weak = all(weak[length:best]) and not (length and weak[length - 1])
-        width = (
-            T.get("k", 0.5) if not enters_weak else T.get("kw", 1.0) if length else T.get("k0", 1.5)
-        )
-        if excess[length] <= max(T.get("tol", 0.003), width * error[length]):
+        if length == 0:
+            multiple = 1.5 if plan.weak[0] else 1.0
+        elif all(plan.weak[length:best]) and not plan.weak[length - 1]:
+            multiple = 1.0
+        else:
+            multiple = 0.0 if plan.grown else 0.5
+        if excess[length] <= max(_LEAST_GAIN, multiple * error[length]):
             return length
     return best

@@ -13,7 +13,6 @@ from dvcstat.chain._evidence import FAMILY_ERROR, STRONG, Evidence
 from dvcstat.chain._linear import COVARIATE_GAIN, GrowingRidge, centred, ridge_penalty
 from dvcstat.chain._pairs import pair_budget, shortlist_pairs
 from dvcstat.chain._problem import Problem
-from dvcstat.chain._settings import T
 
 
 class Pool:
@@ -119,7 +118,7 @@ class Pool:
 
     def _refit(self) -> None:
         width = self._ridge.inputs.shape[1]
-        residuals = self._ridge.residuals(ridge_penalty(width, self.n_rows, T.get("sc", 1.5)))
+        residuals = self._ridge.residuals(ridge_penalty(width, self.n_rows, 1.5))
         covariance = (residuals.T @ residuals).astype(np.float64)
         total = max(np.trace(covariance), 1e-12)
         # Satterthwaite's degrees of freedom, since the classes' residuals are correlated.

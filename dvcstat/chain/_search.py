@@ -10,13 +10,14 @@ from dvcstat.chain._evidence import LIKELY, STRONG, WEAK, Evidence, grade
 from dvcstat.chain._linear import ridge_penalty
 from dvcstat.chain._pool import Pool
 from dvcstat.chain._problem import Problem, block_name
-from dvcstat.chain._settings import Settings, T
+from dvcstat.chain._settings import Settings
 
 _POOL_SIZE = 2000
 _SEARCH_ROWS = 5000
 # The chain grows to about these totals, so that few cells span a wide range of sizes.
 _TOTALS = (5, 10, 20, 40, 80, 160, 320, 640)
 _COMPANION_CORRELATION = 0.9
+_MAX_COMPANIONS = 20
 _CANDIDATE_BLOCKS = 40
 _MAX_LENGTH = 15
 
@@ -27,7 +28,8 @@ class Plan:
 
     Lanes differ in their blocks, so lengths are compared by stage: the step of the
     search at which a block was added. ``encodings`` starts with the covariates, if
-    any, and ``blocks`` also holds those that did not enter the chain.
+    any, and ``blocks`` also holds those that did not enter the chain. ``grown`` says
+    that the search formed the blocks as it went.
     """
 
     encodings: list[Encoding]
@@ -35,6 +37,7 @@ class Plan:
     names: list[str] = field(default_factory=list)
     stages: list[int] = field(default_factory=list)
     weak: list[bool] = field(default_factory=list)
+    grown: bool = False
 
     def append(self, name: str, encoding: Encoding, stage: int, weak: bool) -> None:
         self.encodings.append(encoding)
@@ -54,9 +57,7 @@ def plan_chain(problem: Problem, rows: np.ndarray, scores: np.ndarray, settings:
     n_variables = problem.table.shape[1] - len(problem.always)
     size = settings.block_size or (-(-n_variables // settings.n_blocks) if settings.n_blocks else 0)
     n_best = (
-        n_variables
-        if problem.blocks is not None
-        else max(T.get("pool", _POOL_SIZE), _CANDIDATE_BLOCKS * size)
+        n_variables if problem.blocks is not None else max(_POOL_SIZE, _CANDIDATE_BLOCKS * size)
     )
     evidence = grade(problem, rows, scores, n_best)
     if len(rows) > _SEARCH_ROWS:
@@ -82,6 +83,7 @@ def plan_chain(problem: Problem, rows: np.ndarray, scores: np.ndarray, settings:
         blocks = {block_name(number): block for number, block in enumerate(formed)}
         plan.blocks = {name: pool.columns[block] for name, block in blocks.items()}
     else:
+        plan.grown = True
         _grow_blocks(plan, pool, problem, evidence, settings)
         return plan
     varying = {
@@ -158,13 +160,13 @@ def _grow_blocks(
 
     Grades never share a block, so the length can cut noise off cleanly.
     """
-    totals = [total for total in _TOTALS if total <= max(80, T.get("cap", 4) * pool.n_rows)]
+    totals = [total for total in _TOTALS if total <= max(80, 8 * pool.n_rows)]
     prices = _prices(problem, list(pool.columns[:, None]) if problem.costs else None)
     size, largest = 0, totals[-1]
     for stage, (level, total) in enumerate((g, t) for g in (STRONG, LIKELY, WEAK) for t in totals):
         if level == WEAK and total == totals[0]:
             # Weak variables are worth trying only so far as they outnumber what chance gives.
-            largest = size + max(10, T.get("wk", 2) * evidence.n_hidden, 30 - size)
+            largest = size + max(10, 2 * evidence.n_hidden, 30 - size)
         if size >= min(0.7 * total, largest) or len(plan.names) == settings.max_length:
             continue
         gains = pool.single_gains()
@@ -192,14 +194,14 @@ def _next_block(pool: Pool, ranked: np.ndarray, room: int) -> np.ndarray:
     if room > 20:
         return ranked if len(ranked) <= 1.4 * room else ranked[:room]
     seeds = ranked[:room]
-    alike = pool.correlations(seeds)[:, ranked] >= T.get("cc", _COMPANION_CORRELATION)
+    alike = pool.correlations(seeds)[:, ranked] >= _COMPANION_CORRELATION
     partners = pool.pairs[:, np.argsort(-pool.pair_gains(), kind="stable")]
     chosen = np.zeros(len(ranked), dtype=bool)
     for number, seed in enumerate(seeds):
         if chosen.sum() >= room:
             break
         chosen[number] = True
-        chosen[np.flatnonzero(alike[number])[: T.get("cn", 20)]] = True
+        chosen[np.flatnonzero(alike[number])[:_MAX_COMPANIONS]] = True
         for pair in partners.T[(partners == seed).any(axis=0)][:1]:
             chosen |= (ranked == pair[0]) | (ranked == pair[1])
     return ranked if np.sum(~chosen) <= 0.4 * room else ranked[chosen]

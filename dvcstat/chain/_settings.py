@@ -6,8 +6,6 @@ from typing import Any
 from dvcstat._codec import saveable
 from dvcstat._input import check_choice, check_count, check_number
 
-T: dict = {}
-
 
 @saveable
 @dataclass(frozen=True)
@@ -26,11 +24,21 @@ class Training:
     dropout: float
     noise: float
 
+    def for_chain(self, n_rows: int, width: int) -> "Training":
+        """Many cases for few inputs can reveal a curved boundary, which takes longer to learn."""
+        if self.n_steps and n_rows >= max(1000, 20 * width):
+            return replace(self, n_steps=2 * self.n_steps, batch_size=2 * self.batch_size)
+        return self
+
 
 @saveable
 @dataclass(frozen=True)
 class Settings:
-    """Everything that steers a fit. A ``state_size`` of 0 awaits the paper's blocks."""
+    """Everything that steers a fit.
+
+    A ``state_size`` of 0 awaits the paper's blocks. Without ``validate`` the default
+    method fits only what its final model needs, and estimates no error.
+    """
 
     paper: bool
     n_blocks: int | None
@@ -44,6 +52,7 @@ class Settings:
     seed: int
     device: str
     n_jobs: int | None
+    validate: bool = True
 
     @property
     def partitions(self) -> bool:
@@ -123,19 +132,20 @@ _PAPER = Training(
 
 
 def _default_training(n_rows: int, n_classes: int) -> Training:
-    # More rows support a larger state and more steps, and need less restraint.
+    # More rows support a larger state and more and longer steps, and need less restraint.
+    root = n_rows**0.5
     return Training(
-        state_size=T.get("q") or min(max(8, n_classes + 2, 4 * (n_rows // 300)), 32),
+        state_size=8 if n_rows < 1000 and n_classes < 9 else 16 if n_rows < 10_000 else 32,
         gate_layers=1,
-        cumulative=T.get("cum", False),
+        cumulative=False,
         every_length=True,
         epochs=0,
-        n_steps=int(T.get("sm", 1) * min(max(30, n_rows // 6), 1500)),
-        batch_size=T.get("bs", 128),
-        learning_rate=T.get("lr", 0.05),
-        l2=T.get("l2", 0.2) / n_rows,
+        n_steps=int(min(max(30, 3.5 * root), 1500)),
+        batch_size=128,
+        learning_rate=min(max(0.04, 0.005 * root), 0.12),
+        l2=0.2 / n_rows,
         dropout=0.0,
-        noise=min(T.get("nmax", 1.0), T.get("noise", 8) / n_rows**0.5),
+        noise=2 / root,
     )
 
 

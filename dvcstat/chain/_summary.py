@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 
 _N_NAMES = 6
 _Z = 1.96
+SELECTION_BIAS = (
+    "This cross-validation is selection-biased: blocks, order and length were chosen on all "
+    "rows, so the error is too low, and can be near zero on pure noise. Use method='auto' for "
+    "an error that you can report."
+)
 
 
 def summarise(fit: "DVCClassifier") -> Report:
@@ -47,11 +52,7 @@ def _notes(fit: "DVCClassifier") -> list[str]:
     risks = validation.probabilities()
     empty = not fit.get_support().any()
     if fit.settings_.paper:
-        notes.append(
-            "This cross-validation is selection-biased: blocks, order and length were chosen on "
-            "all rows, so the error is too low, and can be near zero on pure noise. Use "
-            "method='auto' for an error that you can report."
-        )
+        notes.append(SELECTION_BIAS)
     elif empty or not _beats(validation, risks, validation.baseline()):
         notes.append(
             "On held-out cases nothing beats chance: the predictions are not reliably better than "

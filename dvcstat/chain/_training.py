@@ -11,7 +11,7 @@ from torch.optim.adam import adam
 from dvcstat._threads import stop_if_cancelled
 from dvcstat.chain._gradients import Weights, fill_gradient
 from dvcstat.chain._network import Cell, Network
-from dvcstat.chain._settings import T, Training
+from dvcstat.chain._settings import Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def train_networks(
         own_widths[: len(task.blocks), model] = [block.shape[1] for block in task.blocks]
     widths = own_widths.max(axis=1).tolist()
     # Adam moves every weight at one pace, so a wide block would saturate its gates at once.
-    gains = np.minimum(1.0, (T.get("w0", 5) / np.maximum(own_widths, 1)) ** T.get("wp", 0.5))
+    gains = np.minimum(1.0, np.sqrt(5 / np.maximum(own_widths, 1)))
     shape = (len(tasks), widths, training.state_size, training.gate_layers, n_classes, like)
     weights, gradient, penalty = Weights(*shape), Weights(*shape), Weights(*shape)
     _initialise(weights, penalty, own_widths, training.l2, seed)
@@ -70,7 +70,7 @@ def train_networks(
             steps_taken,
             fused=True,
             amsgrad=False,
-            beta1=T.get("b1", 0.8),
+            beta1=0.8,
             beta2=0.99,
             lr=training.learning_rate * min(1.0, 2 * (1 - step / n_steps)),
             weight_decay=0.0,
@@ -109,14 +109,14 @@ def _initialise(
         def draw(*shape: int, rng: np.random.Generator = rng) -> torch.Tensor:
             return like.new_tensor(rng.uniform(-1, 1, shape))
 
-        weights.heads[position] = draw(*weights.heads.shape[2:]) * T.get("hi", 1) / math.sqrt(q)
+        weights.heads[position] = draw(*weights.heads.shape[2:]) / math.sqrt(q)
         cell.recurrent[:] = draw(4 * q, q) / math.sqrt(q)
         for (weight, _), (_, bias_factor) in zip(cell.layers, factors.layers, strict=True):
             weight[:] = draw(4, q, q) * math.sqrt(3 / q)
             bias_factor.zero_()
         width = cell.input.shape[-1] - 1
         real = like.new_tensor(np.arange(width) < own_widths[position, :, None, None])
-        cell.input[..., 1:] = T.get("ii", 0.3) * draw(width, 4 * q).T * real
+        cell.input[..., 1:] = 0.15 * draw(width, 4 * q).T * real
         # Forget gates start open, so that early blocks reach the end of the chain.
         (cell.layers[-1][1].flatten(1) if cell.layers else cell.input[..., 0])[:, q : 2 * q] = 2.0
         factors.input[..., 0] = 0.0
@@ -173,9 +173,9 @@ class _Disturbance:
         for position, widths in enumerate(own_widths if training.noise else []):
             rows = np.arange(1 + widths.max())[:, None]
             real = (rows > 0) & (rows <= widths[:, None, None])
-            self.spreads.append(
-                like.new_tensor(training.noise * gains[position, :, None, None] * real)
-            )
+            # Noise acts as a ridge penalty, so it grows with the inputs that the chain has read.
+            spread = np.minimum(training.noise * np.sqrt(own_widths[: position + 1].sum(axis=0)), 2)
+            self.spreads.append(like.new_tensor((spread * gains[position])[:, None, None] * real))
             rng = np.random.default_rng([seed, position, 2])
             self.noise.append(
                 like.new_tensor(rng.standard_normal((len(rows), 2 * size), np.float32))
