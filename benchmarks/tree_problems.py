@@ -16,9 +16,10 @@ FRAME = ["node", "var", "n", "wt", "dev", "yval", "complexity", "ncompete", "nsu
 SPLITS = ["var", "count", "ncat", "improve", "index", "adj"]
 
 _RPART = """
-function(x, y, w, new, control, folds, prune_at) {
+function(x, y, w, new, control, folds, prune_at, cost) {
   data <- cbind(as.data.frame(x), response = y)
-  fit <- rpart::rpart(response ~ ., data, weights = w, control = c(control, list(xval = folds)))
+  control$xval <- folds
+  fit <- rpart::rpart(response ~ ., data, weights = w, control = control, cost = cost)
   columns <- function(matrix) as.list(as.data.frame(matrix, make.names = NA))
   describe <- function(tree) list(
     frame = c(list(node = as.integer(rownames(tree$frame))), tree$frame),
@@ -114,7 +115,7 @@ def is_plain(problem):
 
 def fit_tree(problem):
     tree = RegressionTree(**problem["control"], xval=problem["folds"])
-    return tree.fit(predictors(problem)[0], problem["y"], problem["w"])
+    return tree.fit(predictors(problem)[0], problem["y"], problem["w"], problem.get("cost"))
 
 
 def our_answers(problem):
@@ -146,6 +147,7 @@ def rpart_answers(problem):
         new=to_r(new),
         control=robjects.ListVector(problem["control"]),
         folds=robjects.IntVector(problem["folds"]),
+        cost=robjects.FloatVector(problem.get("cost", np.ones(X.shape[1]))),
         **numbers,
     )
     answers = []

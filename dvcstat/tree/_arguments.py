@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 
 from dvcstat._folds import fold_ids
-from dvcstat._input import Table, check_count, draw_seed, listed, read_groups, read_vector
+from dvcstat._input import (
+    Schema,
+    Table,
+    check_count,
+    check_number,
+    draw_seed,
+    find_columns,
+    listed,
+    read_groups,
+    read_vector,
+)
 from dvcstat.tree._records import MAX_DEPTH, Control
 
 _MAX_COUNT = 2**31 - 1
@@ -15,7 +25,7 @@ _MAX_COUNT = 2**31 - 1
 _MAX_RESPONSE = 1e60
 
 
-def read_control(options: Mapping[str, Any]) -> Control:
+def read_control(options: Mapping[str, Any], costs: np.ndarray) -> Control:
     """Check the controls, and derive whichever of ``minsplit`` and ``minbucket`` is not given."""
 
     def count(name: str, low: int, high: int = _MAX_COUNT) -> int:
@@ -39,7 +49,25 @@ def read_control(options: Mapping[str, Any]) -> Control:
         usesurrogate=count("usesurrogate", 0, 2),
         surrogatestyle=count("surrogatestyle", 0, 1),
         maxdepth=count("maxdepth", 1, MAX_DEPTH),
+        costs=costs,
     )
+
+
+def read_cost(cost: Any, schema: Schema) -> np.ndarray:
+    """Each column's cost, given in column order or by name; 1 for those that are not named."""
+    costs = np.ones(len(schema.names))
+    if cost is None:
+        return costs
+    if isinstance(cost, Mapping | pd.Series):
+        columns, given = find_columns("cost", cost.keys(), schema), list(dict(cost).values())
+    elif np.shape(cost) == costs.shape:
+        columns, given = np.arange(len(costs)), list(cost)
+    else:
+        raise ValueError(
+            f"cost needs one number for each of the {len(costs)} columns; got {np.size(cost)}."
+        )
+    costs[columns] = [check_number("cost", value, strict=True) for value in given]
+    return costs
 
 
 def read_response(y: Any, X: Any) -> np.ndarray:

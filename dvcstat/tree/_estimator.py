@@ -13,7 +13,7 @@ from dvcstat._base import Estimator
 from dvcstat._codec import saveable
 from dvcstat._input import check_choice, check_number, listed, read_table, read_weights
 from dvcstat.tree import _tables, _text
-from dvcstat.tree._arguments import read_control, read_folds, read_response, usable_rows
+from dvcstat.tree._arguments import read_control, read_cost, read_folds, read_response, usable_rows
 from dvcstat.tree._complexity import choose_cp
 from dvcstat.tree._descent import Descent
 from dvcstat.tree._rules import RuleWriter
@@ -114,10 +114,14 @@ class RegressionTree(RegressorMixin, Estimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow and cross-validate the tree. Rows of zero weight still count in ``minsplit``."""
-        control, cp = read_control(vars(self)), check_number("cp", self.cp, -np.inf)
-        table = read_table(X)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, cost: Any = None) -> Self:
+        """Grow and cross-validate the tree.
+
+        Rows of zero ``sample_weight`` still count in ``minsplit``. ``cost`` holds a positive
+        number for each column, in order or by name, which divides the improvement of its splits.
+        """
+        table, cp = read_table(X), check_number("cp", self.cp, -np.inf)
+        control = read_control(vars(self), read_cost(cost, table.schema))
         response, weights = read_response(y, X), read_weights(sample_weight, X)
         usable = usable_rows(table, response, weights)
         folds = read_folds(self.xval, X, usable, weights, self.random_state)

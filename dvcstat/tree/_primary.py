@@ -103,7 +103,7 @@ def score_splits(
     """Fill ``candidates`` with each column's best split of a node, scored by its improvement."""
     rows, values, edges = partition.rows, partition.values, partition.edges
     per_row, n_levels = candidates.per_row, candidates.n_levels
-    floor = 0.0
+    floor = 0.0  # without competitors, a column matters only if it beats those before it
     for column in range(len(n_levels)):
         split = candidates.splits[column]
         split["score"] = 0.0
@@ -118,16 +118,17 @@ def score_splits(
             kept += np.uint64(row_weight > 0)
             total += response * row_weight
             weight += row_weight
+        cost = control.costs[column]
         count, mean = int(np.int64(kept)), total / weight
         if n_levels[column]:
             gain = _scan_levels(candidates, column, count, mean, weight, control.minbucket)
             split["cut"], split["low_side"] = np.nan, UNROUTED
         else:
             gain, split["cut"], split["low_side"] = _scan_cuts(
-                per_row, count, mean, weight, control.minbucket, floor
+                per_row, count, mean, weight, control.minbucket, floor * cost * _NEARLY
             )
         if gain / deviance > MIN_SCORE:
             split["column"], split["count"] = column, count
-            split["score"], split["adjusted"] = gain / deviance, 0.0
-            if control.maxcompete == 0 and gain > floor:
-                floor = gain
+            split["score"], split["adjusted"] = gain / cost / deviance, 0.0
+            if control.maxcompete == 0 and gain / cost > floor:
+                floor = gain / cost

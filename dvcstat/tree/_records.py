@@ -44,7 +44,7 @@ SPLIT = np.dtype(
 
 
 class Control(NamedTuple):
-    """The options of ``rpart.control`` that shape a tree, apart from ``cp``."""
+    """The options of rpart that shape a tree, apart from ``cp``."""
 
     minsplit: int
     minbucket: int
@@ -53,6 +53,7 @@ class Control(NamedTuple):
     usesurrogate: int
     surrogatestyle: int
     maxdepth: int
+    costs: np.ndarray  # per column; a split's improvement is divided by its column's
 
 
 def parent_positions(nodes: np.ndarray) -> np.ndarray:

@@ -166,6 +166,17 @@ def test_a_constant_response_is_not_split_on_rounding_noise():
     assert "NaN" in tree.format_cptable()
 
 
+def test_a_cost_divides_a_columns_improvement(data):
+    X, y = data[0].assign(twin=data[0]["a"]), data[1]
+    plain = RegressionTree().fit(X, y).splits_
+    costly = RegressionTree().fit(X, y, cost={"a": 1.25}).splits_
+    assert plain["var"][:2].tolist() == costly["var"][[1, 0]].tolist() == ["a", "twin"]
+    assert costly["improve"][1] == pytest.approx(plain["improve"][0] / 1.25)
+    for cost in ([1, 2], [0] * 7, {"z": 1}):
+        with pytest.raises(ValueError, match="cost"):
+            RegressionTree().fit(X, y, cost=cost)
+
+
 def test_minbucket_alone_sets_minsplit(data):
     one, other = RegressionTree(minbucket=20, xval=0), RegressionTree(minsplit=60, xval=0)
     assert_same_tree(one.fit(*data), other.fit(*data))

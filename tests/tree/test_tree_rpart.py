@@ -61,6 +61,13 @@ def test_live_answers(r, factors):
     assert_agreement((problem, rpart_answers(problem)) for problem in problems)
 
 
+def test_live_answers_with_costs(r):
+    problems = [draw_problem(seed, seed % 2, max_rows=200) for seed in range(100)]
+    for seed, problem in enumerate(problems):
+        problem["cost"] = np.random.default_rng(seed).uniform(0.3, 3, len(problem["columns"]))
+    assert_agreement((problem, rpart_answers(problem)) for problem in filter(is_plain, problems))
+
+
 def test_a_real_difference_is_found_and_not_called_a_tie():
     case = next(case for case in STORED if len(case["answers"][0]["frame"]["n"]) > 7)
     changed = copy.deepcopy(case["problem"])
