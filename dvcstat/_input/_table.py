@@ -78,8 +78,18 @@ class Table:
 
     def dense(self, columns: Any = slice(None), rows: Any = slice(None)) -> np.ndarray:
         """Copy some columns and rows (positions, masks or slices) into a C-order float64 array."""
-        part = self.values[:, columns][rows]
-        return np.array(part.toarray() if self.is_sparse else part, dtype=np.float64, order="C")
+        if self.is_sparse:
+            return self.values[:, columns][rows].toarray(order="C")
+        part = self.values
+        if isinstance(columns, slice) or isinstance(rows, slice):
+            return np.array(part[rows, columns], dtype=np.float64, order="C")
+        # Cut first along the axis that leaves less.
+        if len(rows) * self.shape[1] < len(columns) * self.shape[0]:
+            part, rows = part[rows], slice(None)
+        # take is the quickest gather, but first copies an array that is not in C order.
+        quick = part.flags.c_contiguous and np.asarray(columns).dtype.kind == "i"
+        part = part.take(columns, axis=1) if quick else part[:, columns]
+        return np.asarray(part[rows], dtype=np.float64, order="C")
 
     def take(self, rows: np.ndarray) -> "Table":
         """The table of some rows, with every factor level kept."""

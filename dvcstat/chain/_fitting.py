@@ -7,12 +7,13 @@ import numpy as np
 
 from dvcstat._progress import Advance
 from dvcstat._threads import thread_map
+from dvcstat.chain._batching import Task
 from dvcstat.chain._encoding import Encoding
 from dvcstat.chain._linear import fit_discriminants
 from dvcstat.chain._model import Chain, log_frequencies
 from dvcstat.chain._problem import Problem
 from dvcstat.chain._settings import Settings, Training
-from dvcstat.chain._training import Task, train_networks
+from dvcstat.chain._training import train_networks
 
 _BATCH_INPUTS = 2**25
 

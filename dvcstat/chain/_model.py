@@ -61,7 +61,7 @@ class Chain:
         evidence = np.zeros((n_cells + 1, len(values), len(self.log_prior), 3))
         blocks, start = [], 0
         for encoding in self.encodings[:n_cells]:
-            blocks.append(encoding.apply(values[:, start : start + len(encoding.columns)]))
+            blocks.append(encoding.scaling.apply(values[:, start : start + len(encoding.columns)]))
             start += len(encoding.columns)
         done = 0
         for network in self.networks:

@@ -34,7 +34,7 @@ def fit_paper(
     rows = np.arange(len(problem.codes))
     blocks = _form_blocks(problem, rows, settings)
     encodings = {name: problem.encode(block, rows, False)[0] for name, block in blocks.items()}
-    left = {name: kept for name, encoding in encodings.items() if (kept := _varying(encoding))}
+    left = {name: e.select(e.varying) for name, e in encodings.items() if len(e.varying)}
     settings = with_state_size(settings, [encoding.columns for encoding in left.values()])
     order = [problem.encode(problem.always, rows, False)[0]] if len(problem.always) else []
     models = fit_chains(problem, [[Lane(rows, order)]], settings)
@@ -89,9 +89,8 @@ def _form_blocks(problem: Problem, rows: np.ndarray, settings: Settings) -> dict
     if blocks is None:
         columns = np.setdiff1d(np.arange(problem.table.shape[1]), problem.always)
         encoding, inputs = problem.encode(columns, rows, False)
+        seeds = np.random.default_rng(settings.seed).permutation(encoding.varying)
         owner = encoding.scaling.source
-        varying = np.unique(owner[np.isfinite(encoding.scaling.scale)])
-        seeds = np.random.default_rng(settings.seed).permutation(varying)
         formed = partition(inputs, owner, seeds, settings, len(seeds), MAX_BLOCKS + 1)
         blocks = {block_name(number): columns[block] for number, block in enumerate(formed)}
     if len(blocks) > MAX_BLOCKS:
@@ -100,11 +99,6 @@ def _form_blocks(problem: Problem, rows: np.ndarray, settings: Settings) -> dict
             f"{MAX_BLOCKS} blocks. Use fewer and larger blocks, or method='auto'."
         )
     return blocks
-
-
-def _varying(encoding: Encoding) -> Encoding | None:
-    kept = np.unique(encoding.scaling.source[np.isfinite(encoding.scaling.scale)])
-    return encoding.select(kept) if len(kept) else None
 
 
 def _best_candidate(

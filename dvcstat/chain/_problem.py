@@ -8,7 +8,8 @@ import numpy as np
 
 from dvcstat._costs import Costs
 from dvcstat._input import Schema, Table, find_columns, listed
-from dvcstat.chain._encoding import Encoding, fit_encoding
+from dvcstat._scaling import fit_scaling
+from dvcstat.chain._encoding import Encoding
 
 COVARIATES = "always"
 
@@ -43,14 +44,14 @@ class Problem:
         """Learn the encoding of some columns on some rows, and apply it to them in float32."""
         values = self.table.dense(columns, rows)
         n_levels = self.table.schema.n_levels[columns]
-        encoding = fit_encoding(columns, values, n_levels, self.weights[rows], tame)
-        return encoding, encoding.apply(values, np.float32)
+        scaling = fit_scaling(values, n_levels, self.weights[rows], tame)
+        return Encoding(columns, scaling), scaling.apply(values, np.float32)
 
     def inputs(self, encoding: Encoding, rows: np.ndarray) -> np.ndarray:
         """Apply an encoding in float32, a few thousand rows at a time."""
-        part = self.table.select(encoding.columns)
-        chunks = np.array_split(rows, 1 + len(rows) // 8192)
-        return np.vstack([encoding.apply(part.dense(rows=chunk), np.float32) for chunk in chunks])
+        chunks = (rows[start : start + 8192] for start in range(0, len(rows), 8192))
+        values = (self.table.dense(encoding.columns, chunk) for chunk in chunks)
+        return np.vstack([encoding.scaling.apply(chunk, np.float32) for chunk in values])
 
 
 def read_always(always: Any, schema: Schema) -> np.ndarray:

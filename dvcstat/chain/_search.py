@@ -15,7 +15,7 @@ from dvcstat.chain._settings import Settings
 _POOL_SIZE = 2000
 _SEARCH_ROWS = 5000
 # The chain grows to about these totals, so that few cells span a wide range of sizes.
-_TOTALS = (5, 10, 20, 40, 80, 160, 320, 640)
+_TOTALS = (6, 15, 40, 100, 250, 640)
 _COMPANION_CORRELATION = 0.9
 _MAX_COMPANIONS = 20
 _CANDIDATE_BLOCKS = 40
@@ -160,7 +160,7 @@ def _grow_blocks(
 
     Grades never share a block, so the length can cut noise off cleanly.
     """
-    totals = [total for total in _TOTALS if total <= max(80, 8 * pool.n_rows)]
+    totals = [total for total in _TOTALS if total <= max(100, 8 * pool.n_rows)]
     prices = _prices(problem, list(pool.columns[:, None]) if problem.costs else None)
     size, largest = 0, totals[-1]
     for stage, (level, total) in enumerate((g, t) for g in (STRONG, LIKELY, WEAK) for t in totals):
@@ -191,7 +191,7 @@ def _grow_blocks(
 
 def _next_block(pool: Pool, ranked: np.ndarray, room: int) -> np.ndarray:
     """The best ``room`` or so of the ranked candidates, each with its companions."""
-    if room > 20:
+    if room > 30:
         return ranked if len(ranked) <= 1.4 * room else ranked[:room]
     seeds = ranked[:room]
     alike = pool.correlations(seeds)[:, ranked] >= _COMPANION_CORRELATION

@@ -10,7 +10,11 @@ from dvcstat._input import check_choice, check_count, check_number
 @saveable
 @dataclass(frozen=True)
 class Training:
-    """How networks are trained. ``n_steps`` overrides ``epochs`` unless it is 0."""
+    """How networks are trained.
+
+    ``n_steps`` overrides ``epochs`` unless it is 0. A block wider than ``rank`` enters its
+    cell through that many directions, unless it is 0.
+    """
 
     state_size: int
     gate_layers: int
@@ -23,6 +27,7 @@ class Training:
     l2: float
     dropout: float
     noise: float
+    rank: int
 
     def for_chain(self, n_rows: int, width: int) -> "Training":
         """Many cases for few inputs can reveal a curved boundary, which takes longer to learn."""
@@ -103,7 +108,9 @@ def resolve(options: dict[str, Any], n_rows: int, n_classes: int, seed: int) -> 
         fixed_order=fixed_order,
         max_length=optional("max_length", check_count),
         scoring=SCORINGS.get(scoring, "error" if paper else "log_loss"),
-        training=_training(options, _PAPER if paper else _default_training(n_rows, n_classes)),
+        training=_training(
+            options, _PAPER if paper else _default_training(n_rows, n_classes, not given)
+        ),
         seed=seed,
         device=options["device"],
         n_jobs=options["n_jobs"],
@@ -128,10 +135,11 @@ _PAPER = Training(
     l2=1e-4,
     dropout=0.1,
     noise=0.0,
+    rank=0,
 )
 
 
-def _default_training(n_rows: int, n_classes: int) -> Training:
+def _default_training(n_rows: int, n_classes: int, grown: bool) -> Training:
     # More rows support a larger state and more and longer steps, and need less restraint.
     root = n_rows**0.5
     return Training(
@@ -146,6 +154,7 @@ def _default_training(n_rows: int, n_classes: int) -> Training:
         l2=0.2 / n_rows,
         dropout=0.0,
         noise=2 / root,
+        rank=max(20, n_classes + 8, n_rows // 50) if grown else 0,
     )
 
 
