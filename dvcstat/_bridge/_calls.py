@@ -45,7 +45,7 @@ def call(
         try:
             reply["value"] = to_r(_run(from_r(owner), path, from_r(arguments), from_r(options)))
         except Exception as error:
-            reply["error"] = _condition(error, table_name) | {"trace": traceback.format_exc()}
+            reply["error"] = _condition(error, table_name) | {"traceback": traceback.format_exc()}
         finally:
             reporter.reset(token)
     distinct = {str(record.message): record.message for record in caught}
@@ -77,5 +77,6 @@ def _run(owner: Any, path: str, arguments: list[Any], options: dict[str, Any]) -
 
 
 def _condition(problem: Any, table_name: str) -> dict[str, str]:
-    message = message_in_r(str(problem) or type(problem).__name__, table_name)
-    return {"type": type(problem).__name__, "message": message}
+    kind = type(problem).__name__
+    message = " ".join([str(problem) or kind, *getattr(problem, "__notes__", [])])
+    return {"type": kind, "message": message_in_r(message, table_name)}

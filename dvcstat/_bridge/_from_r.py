@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.frozen import FrozenEstimator
 
 import dvcstat
+from dvcstat._bridge._learner import RClassifier
 from dvcstat._input import Labels, Schema, Table, read_labels
 from dvcstat._input._predictors import canonical_matrix, refuse_duplicates, refuse_infinite
 
@@ -126,6 +128,10 @@ def _labels(values: dict[str, Any], codes: np.ndarray, levels: list[str]) -> Lab
 _READERS: dict[str, Callable[..., Any]] = {
     "mapping": _mapping,
     "estimator": _estimator,
+    "learner": RClassifier,
+    "frozen": lambda model: FrozenEstimator(model),
+    "series": lambda values: pd.Series(from_r(values)),
+    "labelled": lambda values, rows, columns: pd.DataFrame(values, rows, columns),
     "numbers": _numbers,
     "positions": lambda values: values.astype(np.int64) - 1,
     "factor": _factor,

@@ -11,10 +11,12 @@ from sklearn.base import BaseEstimator
 
 from dvcstat._bridge._wording import report_in_r, rule_in_r
 from dvcstat._codec import dumps
+from dvcstat._input import Table
 from dvcstat._report import Report
 
 # Columns of result tables that count from 0 in Python.
-_INDEX_COLUMNS = ("row", "case", "fold", "repeat")
+_INDEX_COLUMNS = ("row", "column", "case", "fold", "repeat")
+_RULE_COLUMNS = ("rule", "branch")
 _MAX_INTEGER = 2**31 - 1
 _MODES = {"boolean": "logical", "integer": "integer"}
 
@@ -30,10 +32,14 @@ def to_r(value: Any) -> Any:
         return value
     if isinstance(value, BaseEstimator):
         return {"kind": "state", "type": type(value).__name__, "bytes": bytearray(dumps(value))}
+    if isinstance(value, Table):
+        return _table(value)
     if isinstance(value, pd.DataFrame):
         return _frame(value)
     if isinstance(value, pd.Series):
         return _vector(value) | {"names": [str(name) for name in value.index]}
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = np.array(value, dtype=object)
     if sparse.issparse(value):
         value = value.toarray()
     if isinstance(value, np.ndarray | pd.Index):
@@ -49,6 +55,16 @@ def to_r(value: Any) -> Any:
     return {"kind": "list", "values": [to_r(item) for item in value]}
 
 
+def _table(table: Table) -> dict[str, Any]:
+    schema = table.schema
+    factors = [
+        {"column": column + 1, "levels": list(levels), "ordered": column in schema.ordered}
+        for column, levels in schema.levels.items()
+    ]
+    names = schema.names.tolist()
+    return {"kind": "table", "names": names, "values": table.dense(), "factors": factors}
+
+
 def _frame(frame: pd.DataFrame) -> dict[str, Any]:
     if any(frame.index.names):
         frame = frame.reset_index()
@@ -56,7 +72,7 @@ def _frame(frame: pd.DataFrame) -> dict[str, Any]:
     for name, column in frame.items():
         if name in _INDEX_COLUMNS and column.dtype.kind in "iuf":
             column = column + 1
-        elif name == "rule":
+        elif name in _RULE_COLUMNS and "node" in frame:
             column = column.map(rule_in_r)
         columns.append(_vector(column))
     return {
@@ -72,6 +88,8 @@ def _vector(column: pd.Series) -> dict[str, Any]:
     """Numbers with their R mode, or codes from 1 into ``levels``; NaN marks a missing value."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _coded("factor", column.cat.codes.to_numpy(), column.cat.categories)
+    if len(column) and isinstance(column.iloc[0], list):
+        return {"kind": "list", "values": [to_r(item) for item in column]}
     content = pd.api.types.infer_dtype(column, skipna=True)
     if column.dtype.kind not in "biuf" and content not in (*_MODES, "floating"):
         return _coded("character", *pd.factorize(column))

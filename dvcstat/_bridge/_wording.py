@@ -37,6 +37,8 @@ _MESSAGE_PARTS = re.compile(
     rf"(?<!\w)(?:{_QUOTED})|{_ANY_TERM}|(?<!/)\bX\b|\bNone\b(?! of)|(?<=[a-z])=(?=[\w'-])"
 )
 _SETTING = re.compile(r"\b(method|order|class_weight|coverage|recipe|rule)='(\w+)'")
+_NODE_LINE = re.compile(r"^(Node \d+: )(.*)$", re.MULTILINE)
+_TRUTH_CELL = re.compile(r"(?<=[\d ] )(True|False)(?= +[\d.]+$|$)", re.MULTILINE)
 
 _RULE_TOKEN = re.compile(rf"`(?:[^`]|``)*`|{_QUOTED}|\.isna\(\)|-?\d[\d.]*(?:e[-+]?\d+)?|\w+|\S=?")
 _RULE_WORDS = {"and": "&", "or": "|", "True": "TRUE", "False": "FALSE"}
@@ -52,7 +54,9 @@ def message_in_r(message: str, table_name: str) -> str:
 
 
 def report_in_r(report: str) -> str:
-    """Reports hold users' names without quotes, so only advice on settings is reworded."""
+    """Reports hold users' names without quotes, so only parts of a known form are reworded."""
+    report = _NODE_LINE.sub(lambda match: match[1] + rule_in_r(match[2]), report)
+    report = _TRUTH_CELL.sub(lambda match: match[0].upper(), report)
     return _SETTING.sub(r'\1 = "\2"', report)
 
 

@@ -3,8 +3,8 @@
 #
 # The result has `x` (with a name for every column), `y`, `rows` (those of weights, groups and
 # strata that were given), `blueprint`, `unlabelled`, and `options`: all the rest but `own`.
-read_call <- function(own = character(), env = parent.frame(), fun = sys.function(sys.parent())) {
-  formal <- names(formals(fun))
+read_call <- function(own = character(), env = parent.frame()) {
+  formal <- names(formals(rlang::frame_fn(env)))
   per_row <- intersect(c("weights", "groups", "strata"), formal)
   value_of <- function(name) {
     if (name %in% formal && !eval(call("missing", as.name(name)), env)) get(name, env)
@@ -40,15 +40,20 @@ read_data <- function(x, y, data, rows = list()) {
     input <- list(x = x, y = y)
   }
   x <- tidy_table(input$x, "x")
-  names <- colnames(x) %||% character(ncol(x))
-  blank <- is.na(names) | !nzchar(names)
-  if (any(blank)) {
-    colnames(x) <- replace(names, blank, paste0("V", which(blank)))
-  }
   list(
-    x = x, y = if (!is.null(input$y)) one_per_row(input$y, "y"), rows = rows$values,
-    named = !all(blank), blueprint = input$blueprint
+    x = with_names(x), y = if (!is.null(input$y)) one_per_row(input$y, "y"), rows = rows$values,
+    named = !all(colnames(x) %in% c("", NA)), outcome = input$outcome, blueprint = input$blueprint
   )
+}
+
+# A column without a name is called V and its position, as in as.data.frame().
+with_names <- function(x) {
+  names <- colnames(x) %||% character(ncol(x))
+  blank <- which(is.na(names) | !nzchar(names))
+  if (length(blank)) {
+    colnames(x) <- replace(names, blank, paste0("V", blank))
+  }
+  x
 }
 
 # Weights, groups and strata: each is a vector, or with a formula a column of `data`.
@@ -84,21 +89,14 @@ new_table <- function(object, newdata, name = "newdata") {
   if (missing(newdata) || is.null(newdata)) {
     refuse(name, " is needed: the cases to predict.")
   }
-  x <- tidy_table(newdata, name)
-  if (!is.null(object$blueprint)) {
-    x <- flatten(apply_blueprint(object$blueprint, x))
-  }
-  table <- as_table(x)
-  if (!is.null(table$names)) {
-    names <- colnames(x)
-    blank <- which(is.na(names) | !nzchar(names))
-    table$names[blank] <- as.list(sprintf("V%d", blank))
-    # After training without names, other names than our own V1, V2, ... mean nothing.
-    if (!object$named && !all(grepl("^V[0-9]+$", table$names))) {
-      table["names"] <- list(NULL)
-    }
-  }
-  table
+  x <- with_terms(object, tidy_table(newdata, name))
+  # After training without names, other names than our own V1, V2, ... mean nothing.
+  by_name <- !is.null(colnames(x)) && (object$named || all(grepl("^V[0-9]+$", colnames(x))))
+  if (by_name) table_record(with_names(x)) else table_record(x, names = NULL)
+}
+
+with_terms <- function(object, x) {
+  if (is.null(object$blueprint)) x else flatten(apply_blueprint(object$blueprint, x))
 }
 
 # The per-row arguments of Python's fit(), under its names.
@@ -108,12 +106,12 @@ row_arguments <- function(input) {
   c(rows, if (!is.null(input$unlabelled)) list(X_unlabelled = input$unlabelled))
 }
 
-training_labels <- function(y) {
+training_labels <- function(y, warn = TRUE) {
   if (is.null(y)) {
     refuse("y is needed: the class of each row.")
   }
   counts <- table(as_classes(y))
-  if (sum(counts > 0) > 1 && any(counts == 0)) {
+  if (warn && sum(counts > 0) > 1 && any(counts == 0)) {
     caution(
       "The level ", listed(names(counts)[counts == 0]), " of y has no rows, so its probability ",
       "is always 0. Use droplevels() to remove it."

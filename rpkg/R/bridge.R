@@ -10,11 +10,17 @@ ask <- function(object, path, ...) {
   with_classes(call_python(object, path, list(...), table_name = "newdata"), object$levels)
 }
 
-call_python <- function(owner, path, arguments, table_name = "x", verbose = arguments$verbose) {
+# `verbose`, if among the arguments, stays in R, which draws the progress itself.
+call_python <- function(owner, path, arguments, table_name = "x") {
+  verbose <- arguments[["verbose"]] %||% FALSE
+  if (!rlang::is_bool(verbose)) {
+    refuse("verbose must be TRUE or FALSE; got ", listed(verbose), ".")
+  }
+  arguments[["verbose"]] <- NULL
   named <- nzchar(rlang::names2(arguments))
   reply <- reticulate::py_to_r(bridge()$call(
     to_python(owner), path, to_python(unname(arguments[!named])), as_mapping(arguments[named]),
-    table_name, if (isTRUE(verbose)) reticulate::r_to_py(progress_reporter(), convert = TRUE)
+    table_name, if (verbose) reticulate::r_to_py(progress_reporter(), convert = TRUE)
   ))
   for (problem in reply$warnings) {
     caution(problem$message, fields = problem["type"])
@@ -23,7 +29,7 @@ call_python <- function(owner, path, arguments, table_name = "x", verbose = argu
     refuse_import(reply$error$message)
   }
   if (!is.null(reply$error)) {
-    refuse(reply$error$message, fields = reply$error[c("type", "trace")])
+    refuse(reply$error$message, fields = reply$error[c("type", "traceback")])
   }
   from_python(reply$value)
 }

@@ -4,7 +4,7 @@
 #'
 #' @section Conditions:
 #' Errors have class `dvcstat_error`, and warnings `dvcstat_warning`. Those from Python name their
-#' type there in the field `type`; errors also carry its traceback in `trace`.
+#' type there in the field `type`; errors also carry its traceback in `traceback`.
 #'
 #' @keywords internal
 #' @importFrom rlang .data %||%

@@ -34,7 +34,7 @@ read_formula <- function(formula, data, reserved) {
   x <- as_model_frame(columns, data)
   calls <- vapply(derived, is.call, NA)
   blueprint <- if (any(calls)) new_blueprint(derived[calls], values[calls], data, nrow(x), env)
-  list(x = x, y = evaluate(outcome, data, env), blueprint = blueprint)
+  list(x = x, y = evaluate(outcome, data, env), outcome = all.vars(outcome), blueprint = blueprint)
 }
 
 # `inputs` are the variables with a value per row, which new data must supply. makepredictcall()

@@ -7,6 +7,7 @@ from_python <- function(value) {
     vector = vector_from_python(value, names),
     list = stats::setNames(lapply(value$values, from_python), names),
     frame = frame_from_python(value, names),
+    table = table_from_python(value, names),
     state = structure(
       list(type = value$type, model = value$bytes, format = object_format),
       class = "dvcstat_model"
@@ -35,6 +36,18 @@ frame_from_python <- function(value, names) {
     attr(frame, name) <- extra[[name]]
   }
   frame
+}
+
+table_from_python <- function(value, names) {
+  values <- replace(value$values, is.na(value$values), NA)
+  columns <- lapply(seq_along(names), function(j) values[, j])
+  for (coded in value$factors) {
+    columns[[coded$column]] <- factor(
+      columns[[coded$column]] + 1, seq_along(coded$levels), coded$levels,
+      ordered = coded$ordered
+    )
+  }
+  new_frame(stats::setNames(columns, names), nrow(values))
 }
 
 # Gives a table's columns of classes the levels of the outcome, the empty ones included.

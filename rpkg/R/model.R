@@ -1,21 +1,8 @@
-# How each Python estimator appears in R: its class, and the attributes that it carries as plain
-# data. The first is the main table, and a path's last part gives the element's name.
-model_kinds <- list(
-  DVCClassifier = list(
-    class = c("dvc_fit", "dvcstat_classifier"),
-    fields = c("chain_", "variables_", "oof_", "length_", "cv_error_", report = "summary")
-  ),
-  RegressionTree = list(
-    class = "regression_tree",
-    fields = c("rules", "frame_", "splits_", "cptable_", "variable_importance_", report = "__str__")
-  )
-)
-
 # Fits a Python estimator to what read_call() gave. `y` is in its Python form.
 fit_model <- function(type, input, y = training_labels(input$y)) {
   options <- python_options(input$options, colnames(input$x))
-  arguments <- c(list(as_table(input$x), y), row_arguments(input))
-  state <- call_python(estimator(type, options), "fit", arguments, verbose = options$verbose)
+  arguments <- c(list(table_record(input$x), y), row_arguments(input), verbose = options$verbose)
+  state <- call_python(estimator(type, options), "fit", arguments)
   if (identical(y$kind, "labels")) {
     input$levels <- levels(as_classes(input$y))
   }
@@ -23,21 +10,34 @@ fit_model <- function(type, input, y = training_labels(input$y)) {
 }
 
 estimator <- function(type, options) {
+  options$verbose <- NULL
   record("estimator", name = type, options = as_mapping(options))
 }
 
 # The R object of a model. `origin` is the input or the earlier model that it came from.
 new_model <- function(state, origin) {
   kind <- model_kinds[[state$type]]
-  inherited <- origin[intersect(c("named", "blueprint", "levels"), names(origin))]
+  kept <- c("named", "outcome", "blueprint", "levels", "training")
+  inherited <- Filter(Negate(is.null), unclass(origin)[intersect(kept, names(origin))])
   state <- structure(c(state, inherited), class = class(state))
   fields <- lapply(kind$fields, function(path) ask(state, path))
   given <- rlang::names2(kind$fields)
   names(fields) <- ifelse(nzchar(given), given, gsub("^.*[.]|_$", "", kind$fields))
   if ("dvcstat_classifier" %in% kind$class) {
-    state$classes <- as.character(ask(state, "classes_"))
+    state$classes <- class_names(state)
   }
   structure(c(fields, state), class = c(kind$class, "dvcstat_model"))
+}
+
+class_names <- function(state) {
+  as.character(ask(state, "classes_"))
+}
+
+expect_model <- function(object, kinds = "dvcstat_model", name = deparse(substitute(object))) {
+  if (!inherits(object, kinds)) {
+    wanted <- if (missing(kinds)) "dvcstat" else paste0(kinds, "()", collapse = " or ")
+    refuse(name, " must be a model from ", wanted, "; got ", class(object)[1], ".")
+  }
 }
 
 # Keeps some of the training columns, as lm() keeps its model frame.

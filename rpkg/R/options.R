@@ -82,11 +82,26 @@ read_folds <- function(value, columns, name) {
   })
 }
 
+read_error_cost <- function(value, columns, name) {
+  if (is.data.frame(value)) {
+    value <- as.matrix(value)
+  }
+  if (!is.numeric(value) || !is.matrix(value) || is.null(dimnames(value))) {
+    return(value)
+  }
+  record(
+    "labelled",
+    values = value + 0, rows = as_strings(rownames(value) %||% colnames(value)),
+    columns = as_strings(colnames(value) %||% rownames(value))
+  )
+}
+
 read_list <- function(value, columns, name) {
   as.list(unname(value))
 }
 
 option_readers <- list(
   always = read_columns, blocks = read_blocks, cv = read_folds, hidden = read_list,
-  tests = read_list, alpha = read_named, class_weight = read_named, costs = read_named
+  tests = read_list, alpha = read_named, class_weight = read_named, costs = read_named,
+  error_cost = read_error_cost
 )

@@ -5,11 +5,13 @@
 #'
 #' @param object,x A fitted classifier.
 #' @param newdata A data frame, matrix or sparse matrix.
-#' @param type `"class"` or `"prob"`. Adaptive models also give `"length"`, the number of blocks
-#'   that each case needs, and [avs_tree()] gives `"subgroup"`.
+#' @param type `"class"` or `"prob"`. [avs_tree()] and [sequential_rule()] also give each case's
+#'   `"length"` (the number of blocks that it needs) and `"cost"`, and [avs_tree()] its
+#'   `"subgroup"`.
 #' @param ... For [dvc_fit()], `length`: the number of blocks to use, if not the selected number.
 #' @return A data frame with a row for each row of `newdata`: `.pred_class`, or `.pred_<level>` for
-#'   each level. `augment()` puts both before the columns of `newdata`.
+#'   each level, or `.length`, `.cost` or `.subgroup` (a node number). `augment()` puts them all
+#'   before the columns of `newdata`.
 #' @examples
 #' fit <- dvc_fit(Species ~ ., iris)
 #' predict(fit, iris[c(1, 51, 101), ])
@@ -18,22 +20,32 @@
 #' @export
 predict.dvcstat_classifier <- function(object, newdata, type = "class", ...) {
   table <- new_table(object, newdata)
-  if (one_of(type, c("class", "prob")) == "class") {
-    labels <- ask(object, "predict", table, ...)
-    return(new_frame(list(.pred_class = as_outcome(labels, object$levels)), length(labels)))
-  }
-  risks <- ask(object, "predict_proba", table, ...)
+  methods <- prediction_methods(object)
+  values <- ask(object, methods[[one_of(type, names(methods))]], table, ...)
+  columns <- switch(type,
+    class = list(.pred_class = as_outcome(values, object$levels)),
+    prob = risk_columns(values, object),
+    stats::setNames(list(values), paste0(".", type))
+  )
+  new_frame(columns, NROW(values))
+}
+
+prediction_methods <- function(object) {
+  c(class = "predict", prob = "predict_proba", model_kinds[[object$type]]$predictions)
+}
+
+risk_columns <- function(risks, object) {
   columns <- lapply(match(enc2utf8(object$levels), object$classes), function(k) {
     if (is.na(k)) numeric(nrow(risks)) else risks[, k]
   })
-  new_frame(stats::setNames(columns, paste0(".pred_", object$levels)), nrow(risks))
+  stats::setNames(columns, paste0(".pred_", object$levels))
 }
 
 #' @rdname predict.dvcstat_classifier
 #' @export
 augment.dvcstat_classifier <- function(x, newdata, ...) {
-  predictions <- c(predict(x, newdata, "class", ...), predict(x, newdata, "prob", ...))
-  with_predictions(predictions, newdata)
+  predict_type <- function(type) predict(x, newdata, type, ...)
+  with_predictions(do.call(c, lapply(names(prediction_methods(x)), predict_type)), newdata)
 }
 
 with_predictions <- function(predictions, newdata) {

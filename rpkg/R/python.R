@@ -13,6 +13,12 @@ least_python <- "3.11"
 .onLoad <- function(libname, pkgname) {
   the$pid <- Sys.getpid()
   reticulate::py_require(unname(requirements), python_version = paste0(">=", least_python))
+  # A worker that gets a parsnip model needs the engine, whichever package it loads first.
+  if (isNamespaceLoaded("parsnip")) {
+    register_engine()
+  } else {
+    setHook(packageEvent("parsnip", "onLoad"), register_engine)
+  }
 }
 
 #' Report which Python is in use and what it lacks

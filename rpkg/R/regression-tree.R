@@ -72,9 +72,7 @@ predict.regression_tree <- function(object, newdata, type = "numeric", ...) {
 #' @export
 prune.regression_tree <- function(tree, cp, ...) {
   refuse_extra(...)
-  pruned <- new_model(ask(tree, "prune", cp), tree)
-  pruned$training <- tree$training
-  pruned
+  new_model(ask(tree, "prune", cp), tree)
 }
 
 #' @export

@@ -78,12 +78,13 @@ level_codes <- function(values) {
   array(replace(codes, is.na(codes), 0L), length(codes))
 }
 
-as_table <- function(x, name = "x") {
-  if (is.null(x)) {
-    return(NULL)
-  }
-  x <- tidy_table(x, name)
-  names <- as_strings(colnames(x))
+as_table <- function(x) {
+  table_record(tidy_table(x, "x"))
+}
+
+# `x` has been through tidy_table().
+table_record <- function(x, names = colnames(x)) {
+  names <- as_strings(names)
   if (isS4(x)) {
     return(record(
       "sparse",

@@ -14,14 +14,16 @@
 
 \item{newdata}{A data frame, matrix or sparse matrix.}
 
-\item{type}{\code{"class"} or \code{"prob"}. Adaptive models also give \code{"length"}, the number of blocks
-that each case needs, and \code{\link[=avs_tree]{avs_tree()}} gives \code{"subgroup"}.}
+\item{type}{\code{"class"} or \code{"prob"}. \code{\link[=avs_tree]{avs_tree()}} and \code{\link[=sequential_rule]{sequential_rule()}} also give each case's
+\code{"length"} (the number of blocks that it needs) and \code{"cost"}, and \code{\link[=avs_tree]{avs_tree()}} its
+\code{"subgroup"}.}
 
 \item{...}{For \code{\link[=dvc_fit]{dvc_fit()}}, \code{length}: the number of blocks to use, if not the selected number.}
 }
 \value{
 A data frame with a row for each row of \code{newdata}: \code{.pred_class}, or \verb{.pred_<level>} for
-each level. \code{augment()} puts both before the columns of \code{newdata}.
+each level, or \code{.length}, \code{.cost} or \code{.subgroup} (a node number). \code{augment()} puts them all
+before the columns of \code{newdata}.
 }
 \description{
 Columns are matched by name, so they may come in any order, and those that the model does not

@@ -1,0 +1,43 @@
+# How each Python estimator appears in R.
+#
+# `class` starts with the name of the function that fits it. `fields` are the attributes and methods
+# whose values it carries as plain data: the first is its main table, and a path's last part names
+# the element. `predictions` are its types of prediction beyond class and probability.
+tree_fields <- c("frame_", "splits_", "cptable_", "variable_importance_")
+adaptive_predictions <- c(length = "predict_length", cost = "predict_cost")
+
+model_kinds <- list(
+  DVCClassifier = list(
+    class = c("dvc_fit", "dvcstat_classifier"),
+    fields = c("chain_", "variables_", "oof_", "length_", "cv_error_", report = "summary")
+  ),
+  AVSClassifier = list(
+    class = c("avs_tree", "dvcstat_adaptive", "dvcstat_classifier"),
+    fields = c(
+      "subgroups_", "savings_", "frontier_", "nu_", paste0("tree_.", tree_fields),
+      report = "summary"
+    ),
+    predictions = c(subgroup = "apply", adaptive_predictions)
+  ),
+  SequentialClassifier = list(
+    class = c("sequential_rule", "dvcstat_adaptive", "dvcstat_classifier"),
+    fields = c("stops_", "savings_", "frontier_", "threshold_", report = "summary"),
+    predictions = adaptive_predictions
+  ),
+  RegressionTree = list(
+    class = "regression_tree",
+    fields = c("rules", tree_fields, report = "__str__")
+  ),
+  BayesianMLPClassifier = list(
+    class = c("bayesian_mlp", "dvcstat_bayesian", "dvcstat_classifier"),
+    fields = c("relevance_", "diagnostics_", "acceptance_rate_", report = "summary")
+  ),
+  DiffusionTreeClassifier = list(
+    class = c("diffusion_tree", "dvcstat_bayesian", "dvcstat_classifier"),
+    fields = c("cases_", "variances_", "diagnostics_", "r_", report = "summary")
+  ),
+  NealZhangClassifier = list(
+    class = c("neal_zhang", "dvcstat_bayesian", "dvcstat_classifier"),
+    fields = c("members_", "variables_", "diagnostics_", report = "summary")
+  )
+)

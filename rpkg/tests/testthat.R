@@ -1,0 +1,4 @@
+library(testthat)
+library(dvcstat)
+
+test_check("dvcstat")
