@@ -3,48 +3,60 @@
 Firth's penalty keeps both finite when the risks separate the classes, as good ones do.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
 from dvcstat._losses import standard_error
-from dvcstat.evaluation._intervals import VARIANCE_FACTOR, effective_subjects
+from dvcstat.evaluation._held_out import Predictions
+from dvcstat.evaluation._intervals import effective_subjects
 
 _EXTREME_RISK = 1e-12
 
 
-def calibration(
-    risks: np.ndarray, events: np.ndarray, weights: np.ndarray, subjects: np.ndarray, level: float
-) -> dict[str, tuple[float, float, float]]:
-    """The estimate and interval of the intercept (at slope 1) and of the slope.
+class Coefficient(NamedTuple):
+    """An estimate, its standard error for independent subjects, and their effective count."""
 
-    They are 0 and 1 for calibrated risks. Equal risks have no slope.
+    value: float
+    error: float
+    count: float
+
+    def interval(self, level: float, factor: float) -> tuple[float, float]:
+        """Student's interval, with the variance times ``factor``."""
+        quantile = special.stdtrit(max(self.count - 1, 1), (1 + level) / 2)
+        half = quantile * self.error * np.sqrt(factor)
+        return self.value - half, self.value + half
+
+
+def calibration(model: Predictions, positive: int | None) -> tuple[Coefficient, Coefficient]:
+    """The intercept (at slope 1) and the slope, which are 0 and 1 for calibrated risks.
+
+    Equal risks have no slope.
     """
+    risks, events = model.forecasts(positive)
     logits = special.logit(np.clip(risks, _EXTREME_RISK, 1 - _EXTREME_RISK))
-    shares = weights / weights.sum()
-    count = effective_subjects(shares, subjects)
-    ones, spread = np.ones((len(risks), 1)), logits.std()
+    shares = model.weights / model.weights.sum()
+    count = effective_subjects(shares, model.subjects)
 
-    def last_coefficient(design: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    def last_coefficient(design: np.ndarray, offset: np.ndarray, unit: float) -> Coefficient:
         coefficients = _firth(design, offset, events, shares * count)
         fitted = special.expit(offset + design @ coefficients)
         variances = fitted * (1 - fitted)
         influence = np.linalg.solve((design.T * shares * variances) @ design, design.T * shares)[-1]
         # The sandwich counts subjects, but collapses when hardly any case was surprising.
         error = max(
-            standard_error(influence * (events - fitted), subjects),
+            standard_error(influence * (events - fitted), model.subjects),
             np.sqrt(np.square(influence) @ variances),
         )
-        half = special.stdtrit(max(count - 1, 1), (1 + level) / 2) * np.sqrt(VARIANCE_FACTOR)
-        return coefficients[-1] + half * error * np.array([0, -1, 1])
+        return Coefficient(coefficients[-1] / unit, error / unit, count)
 
-    slope = np.full(3, np.nan)
-    if spread > 1e-9:
-        design = np.c_[ones, (logits - logits.mean()) / spread]
-        slope = last_coefficient(design, np.zeros(len(risks))) / spread
-    return {
-        "calibration_intercept": tuple(last_coefficient(ones, logits)),
-        "calibration_slope": tuple(slope),
-    }
+    ones, spread = np.ones((len(risks), 1)), logits.std()
+    intercept = last_coefficient(ones, logits, 1.0)
+    if spread < 1e-9:
+        return intercept, Coefficient(np.nan, np.nan, count)
+    design = np.c_[ones, (logits - logits.mean()) / spread]
+    return intercept, last_coefficient(design, np.zeros(len(risks)), spread)
 
 
 def _firth(

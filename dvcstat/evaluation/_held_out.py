@@ -1,9 +1,10 @@
 """One model's held-out risks, in the forms that the metrics and their plots read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import softmax
 
 from dvcstat._input import listed
 
@@ -46,15 +47,27 @@ class Predictions:
         target = self.scores.argmax(axis=1) if positive is None else positive
         return self.scores[np.arange(len(self.codes)), target], self.codes == target
 
+    def sharpened(self, frequencies: np.ndarray, power: float) -> "Predictions":
+        """The predictions with their evidence beyond the class frequencies raised to a power."""
+        prior, logs = (np.log(np.maximum(p, 1e-300)) for p in (frequencies, self.scores))
+        risks = softmax(np.where(frequencies > 0, prior + power * (logs - prior), -np.inf), axis=1)
+        return replace(self, risks=risks, scores=risks)
 
-def held_out_models(validation: "Validation") -> dict[str, Predictions]:
-    """The whole procedure as "model", then "no_variables", and "covariates" if there are any."""
+
+def held_out_models(validation: "Validation", length: int | None = None) -> dict[str, Predictions]:
+    """Held-out predictions by name.
+
+    "model" is the whole procedure, and "no_variables" the class frequencies. There may also be
+    "covariates" alone, and "at_length", where every fold stops at the given length.
+    """
     cases, baseline = validation.held_out(), validation.baseline()
     totals = np.bincount(validation.codes, validation.weights, baseline.shape[1])
     frequencies = np.broadcast_to(totals / totals.sum(), baseline.shape)
     risks = {"model": validation.probabilities(), "no_variables": frequencies}
     if len(validation.folds[0].blocks[0]):
         risks["covariates"] = validation.by_length()[0]
+    if length is not None:
+        risks["at_length"] = validation.by_length()[length]
     models = {}
     for name, values in risks.items():
         uninformed = (np.abs(values - baseline) < 1e-9).all(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from dvcstat._losses import standard_error
 
 # Each subject is tested once but also trains the other folds, which correlates the losses.
 # That multiplies the usual variance by 1 for a stable procedure, and by about 2 for one that
-# fits noise (Bengio and Grandvalet, 2004).
+# fits noise. No unbiased estimate of the factor exists (Bengio and Grandvalet, 2004).
 VARIANCE_FACTOR = 1.5
 _PSEUDO_SUBJECT = 0.5
 
@@ -42,9 +42,13 @@ def effective_subjects(shares: np.ndarray, subjects: np.ndarray) -> float:
 
 
 def bounded_interval(
-    estimate: Estimate, subjects: np.ndarray, level: float, low: float = 0.0
+    estimate: Estimate,
+    subjects: np.ndarray,
+    level: float,
+    factor: float = VARIANCE_FACTOR,
+    low: float = 0.0,
 ) -> tuple[float, float]:
-    """An interval for a mean of values from ``low`` to 1.
+    """An interval for a mean of values from ``low`` to 1, with its variance times ``factor``.
 
     Each end is a quantile of the Bayesian bootstrap over subjects, by its beta approximation,
     after adding part of a subject at that extreme. So the interval stays in range, and keeps a
@@ -55,7 +59,7 @@ def bounded_interval(
     mean = np.clip((estimate.value - low) / span, 0.0, 1.0)
     error = standard_error(estimate.deviations, subjects) / span
     spread = min(error**2 * (count - 1), mean * (1 - mean))
-    count /= VARIANCE_FACTOR
+    count /= factor
     tail = (1 - level) / 2
     lower = _lower_end(mean, spread, count, tail)
     upper = 1 - _lower_end(1 - mean, spread, count, tail)

@@ -1,96 +1,135 @@
-"""Held-out metrics of a chain, with confidence intervals and reference models."""
+"""Held-out metrics of a chain, with confidence intervals and reference models.
 
-from typing import TYPE_CHECKING, Any
+The estimates come from the outer folds as they are. The intervals must cover the final model,
+which is none of the folds' models. It may have another length, and its calibration is off by
+about a standard error. So each interval is stretched to hold those of the folds' predictions at
+the final length, made that much sharper and blunter; and the variance grows with the folds'
+disagreement on the variables.
+"""
+
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dvcstat._input import check_number
-from dvcstat._losses import case_losses, share_below
-from dvcstat.evaluation._calibration import calibration
+from dvcstat.evaluation._calibration import Coefficient, calibration
 from dvcstat.evaluation._held_out import Predictions, held_out_models, read_positive
-from dvcstat.evaluation._intervals import Estimate, average, bounded_interval, weighted_mean
+from dvcstat.evaluation._intervals import VARIANCE_FACTOR, Estimate, bounded_interval
+from dvcstat.evaluation._metrics import Key, metrics
 
 if TYPE_CHECKING:
     from dvcstat.chain._validation import Validation
 
-# A metric's name, and the class that it takes as positive, if any.
-Key = tuple[str, int | None]
+_MOST_SHARPENING = 0.5
+_FOLDS_COMPARED = 20
+
+# An estimate and its interval, by metric.
+Rows = dict[Key, tuple[float, float, float]]
+
+
+class _Variants(NamedTuple):
+    """The figures of a model's predictions, then of those that its final fit might resemble."""
+
+    metrics: list[dict[Key, Estimate]]
+    calibrations: list[tuple[Coefficient, Coefficient]]
 
 
 def performance_table(
-    validation: "Validation", classes: np.ndarray, level: float, positive: Any = None
+    validation: "Validation",
+    classes: np.ndarray,
+    level: float,
+    positive: Any = None,
+    length: int | None = None,
 ) -> pd.DataFrame:
-    """A row per metric; docs/evaluation.md explains the rows and columns."""
+    """A row per metric, for a chain of this final length; see docs/evaluation.md."""
     level = check_number("level", level, 0, 1, strict=True)
-    target = read_positive(positive, classes)
-    models = held_out_models(validation)
-    subjects = models["model"].subjects
-    estimates = {name: metrics(model, target) for name, model in models.items()}
-
-    def with_intervals(name: str) -> dict[Key, tuple[float, ...]]:
-        model = models[name]
-        found = calibration(*model.forecasts(target), model.weights, subjects, level)
-        rows = {key: _bounded(value, subjects, level) for key, value in estimates[name].items()}
-        return rows | {(metric, target): ends for metric, ends in found.items()}
-
-    main = with_intervals("model")
-    table = pd.DataFrame(main.values(), columns=["estimate", "lower", "upper"])
-    table.insert(0, "metric", [metric for metric, _ in main])
-    codes = [-1 if code is None else code for _, code in main]
-    table.insert(1, "positive", pd.Categorical.from_codes(codes, classes))
-    counted = {key: subjects[value.shares > 0] for key, value in estimates["model"].items()}
-    table["n"] = [np.count_nonzero(np.bincount(counted.get(key, subjects))) for key in main]
-    chance = {key: value.value for key, value in estimates["no_variables"].items()}
+    target, models = read_positive(positive, classes), held_out_models(validation, length)
+    subjects, frequencies = models["model"].subjects, models["no_variables"].risks
+    factor = VARIANCE_FACTOR * (1 + _disagreement(validation))
+    chain = _variants(
+        models["model"], models.get("at_length", models["model"]), frequencies, target
+    )
+    rows = _rows(chain, subjects, level, factor, target)
+    counted = {key: subjects[value.shares > 0] for key, value in chain.metrics[0].items()}
+    chance = {key: value.value for key, value in metrics(models["no_variables"], target).items()}
     chance["calibration_intercept", target] = 0.0
-    table["no_variables"] = [chance.get(key, np.nan) for key in main]
-    if "covariates" in models:
-        differences = {
-            key: _bounded(value.minus(estimates["covariates"][key]), subjects, level, low=-1.0)
-            for key, value in estimates["model"].items()
-        }
-        for name, rows in ("covariates", with_intervals("covariates")), ("difference", differences):
-            ends = [rows.get(key, (np.nan,) * 3) for key in main]
-            table[[name, f"{name}_lower", f"{name}_upper"]] = ends
-    return table
-
-
-def metrics(model: Predictions, positive: int | None) -> dict[Key, Estimate]:
-    """The metrics that lie from 0 to 1. With no ``positive`` class, each class has its own."""
-    codes, weights, predicted, present = model.codes, model.weights, model.predicted, model.present
-    right = (predicted == codes).astype(float)
-    misses = [weighted_mean(1 - right, weights * (codes == k)) for k in present]
-    found: dict[Key, Estimate] = {
-        ("accuracy", None): weighted_mean(right, weights),
-        ("balanced_error", None): average(misses),
+    table = {
+        "metric": [metric for metric, _ in rows],
+        "positive": pd.Categorical.from_codes([-1 if k is None else k for _, k in rows], classes),
+        **dict(zip(("estimate", "lower", "upper"), np.transpose([*rows.values()]), strict=True)),
+        "n": [np.count_nonzero(np.bincount(counted.get(key, subjects))) for key in rows],
+        "no_variables": [chance.get(key, np.nan) for key in rows],
     }
-    if np.ptp(model.class_weights) > 0:
-        tilted = weights * model.class_weights[codes]
-        found["weighted_error", None] = weighted_mean(1 - right, tilted)
-    # Test rows of one class leave nothing to tell apart.
-    areas = {k: _area(model.scores[:, k], codes == k, weights) for k in present if len(present) > 1}
-    if areas:
-        found["auc", None] = average(list(areas.values()))
-    found["brier", None] = weighted_mean(case_losses("brier", model.risks, codes, weights), weights)
-    for k, area in areas.items():
-        if positive in (None, k):
-            found["sensitivity", k] = weighted_mean(right, weights * (codes == k))
-            found["specificity", k] = weighted_mean(1.0 * (predicted != k), weights * (codes != k))
-            if len(model.class_weights) > 2:
-                found["class_auc", k] = area
-    return found
+    if "covariates" in models:
+        alone = _variants(models["covariates"], models["covariates"], frequencies, target)
+        gains = [
+            {key: value.minus(theirs[key]) for key, value in ours.items()}
+            for ours, theirs in zip(chain.metrics, alone.metrics, strict=True)
+        ]
+        extra = {
+            "covariates": _rows(alone, subjects, level, VARIANCE_FACTOR, target),
+            "difference": _bounded(gains, subjects, level, factor, low=-1.0),
+        }
+        for name, found in extra.items():
+            columns = np.transpose([found.get(key, (np.nan,) * 3) for key in rows])
+            table.update(zip((name, f"{name}_lower", f"{name}_upper"), columns, strict=True))
+    return pd.DataFrame(table)
 
 
-def _area(scores: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Estimate:
-    """The AUC of one class against the rest, with DeLong's placements as its deviations."""
-    placements = np.empty(len(scores))
-    placements[members] = share_below(scores[members], scores[~members], weights[~members])
-    placements[~members] = 1 - share_below(scores[~members], scores[members], weights[members])
-    both = average([weighted_mean(placements, weights * side) for side in (members, ~members)])
-    return both._replace(deviations=2 * both.deviations)
+def _disagreement(validation: "Validation") -> float:
+    """The mean Jaccard distance between the folds' selections; 1 for a single fold."""
+    chosen = [
+        {column for block in fold.blocks[1 : fold.length + 1] for column in block.tolist()}
+        for fold in validation.folds[:_FOLDS_COMPARED]
+    ]
+    distances = [len(a ^ b) / max(len(a | b), 1) for a, b in combinations(chosen, 2)]
+    return float(np.mean(distances or 1))
+
+
+def _variants(
+    model: Predictions, final: Predictions, frequencies: np.ndarray, target: int | None
+) -> _Variants:
+    calibrations = [calibration(model, target), calibration(final, target)]
+    power = 1 + np.fmin(calibrations[1][1].error, _MOST_SHARPENING)
+    plausible = [
+        model,
+        final.sharpened(frequencies, power),
+        final.sharpened(frequencies, 1 / power),
+    ]
+    return _Variants([metrics(variant, target) for variant in plausible], calibrations)
+
+
+def _rows(
+    variants: _Variants, subjects: np.ndarray, level: float, factor: float, target: int | None
+) -> Rows:
+    rows = _bounded(variants.metrics, subjects, level, factor)
+    intercepts, slopes = zip(*variants.calibrations, strict=True)
+    # The final model's slope was itself fitted to these cases, which adds one more variance.
+    for name, found, times in ("intercept", intercepts, factor), ("slope", slopes, factor + 1):
+        intervals = [coefficient.interval(level, times) for coefficient in found]
+        rows[f"calibration_{name}", target] = _hull(found[0].value, intervals)
+    return rows
 
 
 def _bounded(
-    estimate: Estimate, subjects: np.ndarray, level: float, low: float = 0.0
-) -> tuple[float, ...]:
-    return estimate.value, *bounded_interval(estimate, subjects, level, low)
+    variants: list[dict[Key, Estimate]],
+    subjects: np.ndarray,
+    level: float,
+    factor: float,
+    low: float = 0.0,
+) -> Rows:
+    return {
+        key: _hull(
+            estimate.value,
+            [bounded_interval(variant[key], subjects, level, factor, low) for variant in variants],
+        )
+        for key, estimate in variants[0].items()
+    }
+
+
+def _hull(value: float, intervals: list[tuple[float, float]]) -> tuple[float, float, float]:
+    if np.isnan(value):
+        return value, value, value
+    return value, np.nanmin(intervals), np.nanmax(intervals)
