@@ -14,7 +14,7 @@ from dvcstat._input import Table, check_choice, check_number, draw_seed, read_ve
 from dvcstat._report import Report
 from dvcstat._threads import thread_map
 from dvcstat.adaptive._base import AdaptiveClassifier, chain_costs
-from dvcstat.adaptive._calibration import T, calibrate, frontier_table
+from dvcstat.adaptive._calibration import calibrate, frontier_table
 from dvcstat.adaptive._growing import Grower, Grown
 from dvcstat.adaptive._leaves import NodeTotals, by_budget, by_coverage
 from dvcstat.adaptive._subgroups import held_out_subgroups, new_case_subgroups
@@ -46,7 +46,8 @@ class AVSClassifier(AdaptiveClassifier):
     max_loss : float, default 0.01
         The held-out accuracy that ``coverage="auto"`` may give up. A target, not a guarantee.
     epsilon : float, optional
-        The lead over the runner-up that settles a case; 0.2 / K by default.
+        The lead over the runner-up that settles a case; by default 0.5, or the paper's
+        0.2 / K for its method. A small lead is often luck, which blurs the subgroups.
     cp : "1se", "min" or float
         How the tree is pruned: by its cross-validation, or at this complexity.
     random_state : int, optional
@@ -116,7 +117,7 @@ class AVSClassifier(AdaptiveClassifier):
         final, *folds = _grow_trees(chain, table, epsilon, cp, seed)
         tests = [fold.test for fold in chain.validation_.folds]
         fitted = copy.copy(self)
-        vars(fitted).update(
+        fitted.__dict__.update(
             schema_=chain.schema_,
             classes_=chain.classes_,
             estimator_=chain,
@@ -127,7 +128,7 @@ class AVSClassifier(AdaptiveClassifier):
             fold_nodes_=[fold.row_nodes[test] for fold, test in zip(folds, tests, strict=True)],
         )
         fitted._settle(final.tree, final.totals, [fold.totals for fold in folds])
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         return self
 
     def apply(self, X: Any) -> np.ndarray:
@@ -182,11 +183,8 @@ class AVSClassifier(AdaptiveClassifier):
         """Set the leaves' lengths, and merge the leaves that then need no split."""
         chain = self.estimator_
         if self.coverage_ is None:
-            max_loss, settings = (
-                self.max_loss_,
-                np.union1d(_BUDGETS, self.max_loss_ * T.get("cap", 1)),
-            )
-            boldest = settings.tolist().index(max_loss * T.get("cap", 1))
+            max_loss, settings = self.max_loss_, np.union1d(_BUDGETS, self.max_loss_)
+            boldest = settings.tolist().index(max_loss)
             lay_out = partial(by_budget, budgets=settings, max_loss=max_loss)
         else:
             max_loss, settings = None, np.union1d(_COVERAGES, self.coverage_)[::-1]
@@ -260,14 +258,11 @@ def _grow_trees(
         cp,
         settings.seed if seed is None else seed,
     )
-    lanes = [(chain.model_.blocks[: chain.length_ + 1], np.flatnonzero(validation.weights))]
-    lanes += [(fold.blocks[: fold.length + 1], fold.train) for fold in validation.folds]
-    risks = chain._cross_fit(table)
-    if settings.paper:
-        selected = np.searchsorted(validation.columns, chain.model_.columns(chain.length_))
-        values = table.dense(selected, lanes[0][1])
-        risks[0] = chain.model_.combine(chain.model_.evidence(values, chain.length_))
-    return thread_map(lambda k: grower.grow(*lanes[k], risks[k]), range(len(lanes)), chain.n_jobs)
+    # Imported here because it loads torch, which prediction does not need.
+    from dvcstat.chain._crossfit import cross_fit
+
+    lanes = cross_fit(chain, table)
+    return thread_map(lambda lane: grower.grow(*lane), lanes, chain.n_jobs)
 
 
 def _read_coverage(coverage: Any) -> float | None:

@@ -116,7 +116,7 @@ class AdaptiveClassifier(Classifier, Selector):
         table, kept = chain._read_training_again(X, y), chain.validation_
         if sample_weight is not None and (read_weights(sample_weight, X) != kept.weights).any():
             raise ValueError("sample_weight is not what the frozen chain was fitted with.")
-        if groups is not None and (read_groups(groups, X) != kept.subjects).any():
+        if groups is not None and np.any(read_groups(groups, X) != kept.subjects):
             raise ValueError("groups is not what the frozen chain was fitted with.")
         return chain, table
 

@@ -12,7 +12,7 @@ from dvcstat._progress import progress
 from dvcstat._report import Report
 from dvcstat._scaling import fit_scaling
 from dvcstat._threads import single_threaded
-from dvcstat.adaptive._imitation import build_imitator, centred_logits
+from dvcstat.adaptive._imitation import build_imitator, marginal_strength
 from dvcstat.adaptive._subsets import MAX_TRIALS, Search, expected_errors
 from dvcstat.chain._problem import read_blocks
 
@@ -236,10 +236,10 @@ def _read_inputs(
 
     kept = np.arange(len(columns))
     if len(kept) > _MAX_COLUMNS:
-        strength, logits = np.zeros(len(kept)), centred_logits(probabilities)
+        strength = np.zeros(len(kept))
         for part in np.array_split(kept, len(kept) // _MAX_COLUMNS + 1):
             inputs, places = encode(part)
-            np.maximum.at(strength, places, np.square(inputs @ logits.T).sum(axis=1))
+            np.maximum.at(strength, places, marginal_strength(inputs, probabilities))
         value = strength / np.maximum(prices[owners], 1e-6 * (prices.max() or 1.0))
         ranks = np.argsort(np.argsort([-strength, -value], kind="stable")).min(axis=0)
         kept = np.sort(np.argsort(ranks, kind="stable")[:_MAX_COLUMNS])

@@ -16,7 +16,8 @@ from dvcstat.chain._validation import Validation
 
 _Z = 1.6448536269514722  # one-sided 95%
 _N_PARTS = 5
-T: dict = {}
+# Using all of max_loss must save this share of the chain's cost, or the loss is not worth it.
+_LEAST_SAVING = 0.25
 
 
 @saveable
@@ -50,7 +51,10 @@ def calibrate(
 ) -> Calibration:
     """Choose a row of ``lengths`` (settings, held-out cases), up to the ``boldest`` allowed.
 
-    With no ``max_loss``, that one is taken.
+    With no ``max_loss``, that one is taken. Otherwise both the counted loss and the loss that the
+    probabilities expect must be within it, there and at every safer setting: in a small sample
+    the count alone is often zero by luck. ``spent``, shaped like ``lengths``, is the share of the
+    chain's cost; with it, a safer setting wins if it costs little more.
     """
     cases = validation.held_out()
     weights = cases.weights * validation.class_weights[cases.codes]
@@ -61,13 +65,12 @@ def calibrate(
         if max_loss is None or not among.any():
             return boldest if max_loss is None else 0
         shares = weights * among / weights[among].sum()
-        seen, foreseen = excess @ shares, expected @ shares
-        crit = np.maximum(seen, T.get("a", 0.5) * foreseen + (1 - T.get("a", 0.5)) * seen)
-        over = crit > max_loss * T.get("m", 1) + 1e-12
+        loss = np.maximum(excess @ shares, expected @ shares)
+        over = loss > max_loss + 1e-12
         n_allowed = int(np.append(over[: boldest + 1], True).argmax())
         if spent is None:
             return n_allowed - 1
-        merit = spent @ shares + T.get("k", 0.1) * crit / max(max_loss, 1e-6)
+        merit = spent @ shares + _LEAST_SAVING * loss / max(max_loss, 1e-6)
         return int(merit[:n_allowed].argmin())
 
     parts = _parts(cases.subjects, cases.folds)

@@ -7,7 +7,6 @@ import numpy as np
 from dvcstat._costs import Costs
 from dvcstat._folds import fold_ids
 from dvcstat._input import Schema, Table
-from dvcstat.adaptive._calibration import T
 from dvcstat.adaptive._difficulty import nu_numbers, regrets, shortest_length, tilt
 from dvcstat.adaptive._leaves import NodeTotals
 from dvcstat.chain._validation import Validation
@@ -54,7 +53,9 @@ class Grower:
         positions = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[: len(columns)]
         if not len(columns):
             part = Table(np.zeros((len(part), 1)), Schema.unnamed(1))
-        tree = self._regress(part, nu, weights, self._reluctance(blocks)[positions])
+        # Splitting on a block means measuring up to it, so a later one must explain more.
+        reluctance = None if self.paper or not len(columns) else 1.0 + positions
+        tree = self._regress(part, nu, weights, reluctance)
         row_nodes, nodes = tree.apply(part), tree.structure_.nodes
 
         # The rare row that stops above a leaf is left out, so that children sum to their parent.
@@ -76,26 +77,20 @@ class Grower:
         )
         return Grown(_widen(tree, columns, self.schema), totals, nu, row_nodes)
 
-    def _reluctance(self, blocks: list[np.ndarray]) -> np.ndarray:
-        """What divides a split's gain, by position: splitting on a block means measuring to it."""
-        if self.paper:
-            return np.ones(len(blocks))
-        return (1.0 + np.arange(len(blocks))) ** T.get("rel", 1)
-
     def _regress(
-        self, part: Table, nu: np.ndarray, weights: np.ndarray, reluctance: np.ndarray
+        self, part: Table, nu: np.ndarray, weights: np.ndarray, reluctance: np.ndarray | None
     ) -> RegressionTree:
         rows = np.flatnonzero(~np.isnan(nu))
         folds = np.zeros(len(nu), dtype=int)
         subjects, rng = self.validation.subjects[rows], np.random.default_rng(self.seed)
         folds[rows] = fold_ids(_N_FOLDS, self.validation.codes[rows], subjects, rng)
         tree = RegressionTree(
-            cp=T.get("gcp", _GROWTH_CP) if isinstance(self.cp, str) else self.cp,
+            cp=_GROWTH_CP if isinstance(self.cp, str) else self.cp,
             xval=folds if folds.any() else 0,
             n_jobs=1,
             verbose=False,
         )
-        tree.fit(part, nu, weights)
+        tree.fit(part, nu, weights, reluctance)
         # With a single subject, nothing can show that a split holds.
         return tree.prune(1.0 if isinstance(self.cp, str) and not folds.any() else self.cp)
 

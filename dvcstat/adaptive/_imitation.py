@@ -72,7 +72,7 @@ def build_imitator(
     inputs: np.ndarray, units: np.ndarray, probabilities: np.ndarray, learner: Any
 ) -> Imitator:
     """From varying inputs (d, n), the unit of each, and the model's probabilities (K, n)."""
-    inputs, logits = _standardised(inputs), centred_logits(probabilities)
+    inputs, logits = _standardised(inputs), _centred_logits(probabilities)
     bends, curved = _bends(inputs, logits)
     additive = np.vstack([inputs, bends])
     first, second = _pairs(inputs, _residuals(additive, logits))
@@ -82,7 +82,18 @@ def build_imitator(
     return Imitator(terms, terms @ terms.T, needs, len(inputs), probabilities, logits, learner)
 
 
-def centred_logits(probabilities: np.ndarray) -> np.ndarray:
+def marginal_strength(inputs: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """How much each input alone says about the model: by a trend, a bend or a change of spread.
+
+    The last betrays an input that acts only through a product with another.
+    """
+    logits = _leading(_centred_logits(probabilities))
+    squares, spread = _standardised(np.square(inputs)), _standardised(np.square(logits))
+    pairs = [(inputs, logits), (squares, logits), (squares, spread)]
+    return np.max([np.square(terms @ targets.T).sum(axis=1) for terms, targets in pairs], axis=0)
+
+
+def _centred_logits(probabilities: np.ndarray) -> np.ndarray:
     logits = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
     logits -= logits.mean(axis=0)
     return logits - logits.mean(axis=1, keepdims=True)

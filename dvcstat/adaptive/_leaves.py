@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dvcstat._codec import saveable
-from dvcstat.adaptive._calibration import T
 from dvcstat.adaptive._difficulty import percentile_lengths
 
 # Accuracy given up for saving the whole chain's cost.
 _PRICES = np.geomspace(1e-6, 100, 240)
+# As shares of the chain's cost: what one more leaf must save, and what all of max_loss must.
+_LEAF_CHARGE, _LEAST_SAVING = 0.02, 0.1
 
 
 class Layout(NamedTuple):
@@ -92,11 +93,13 @@ def by_budget(nodes: NodeTotals, budgets: np.ndarray, max_loss: float) -> Layout
     """For each budget, the cheapest layout whose expected loss is within it.
 
     The candidates minimise loss plus a price times cost, over lengths and subtrees at once.
-    So siblings of one length merge, and a split stays only if it pays for its variable. A
-    negative budget gives the full chain.
+    So siblings of one length merge, and a split stays only if it saves enough. Budgets up to
+    ``max_loss`` are not spent on trifling savings. A negative one gives the full chain.
     """
     n_nodes, n_lengths = nodes.costs.shape
-    scores = nodes.regrets + _PRICES[:, None, None] * nodes.costs / (nodes.costs[0, -1] or 1.0)
+    scores = nodes.regrets + _PRICES[:, None, None] * (
+        nodes.costs / (nodes.costs[0, -1] or 1.0) + _LEAF_CHARGE
+    )
     scores[:, np.arange(n_lengths) < nodes.floors[:, None]] = np.inf
     least, merged = scores.min(axis=-1), np.zeros((len(_PRICES), n_nodes), dtype=bool)
     for at, children in reversed(nodes.families()):
@@ -110,8 +113,8 @@ def by_budget(nodes: NodeTotals, budgets: np.ndarray, max_loss: float) -> Layout
     )
     losses = np.maximum.accumulate(nodes.total(nodes.regrets, layout))
     chosen = np.maximum(np.searchsorted(losses, budgets, side="right") - 1, 0)
-    fair = np.count_nonzero(_PRICES * T.get("k", 0.1) <= max(max_loss, 1e-6))
-    chosen = np.where(budgets <= max_loss * T.get("cap", 1), np.minimum(chosen, fair), chosen)
+    fair = np.count_nonzero(max_loss + 1e-6 >= _PRICES * _LEAST_SAVING)
+    chosen = np.where(budgets <= max_loss, np.minimum(chosen, fair), chosen)
     return Layout(layout.lengths[chosen], layout.homes[chosen])
 
 

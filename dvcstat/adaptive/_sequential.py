@@ -17,6 +17,7 @@ from dvcstat.chain import DVCClassifier
 from dvcstat.chain._problem import COVARIATES
 
 _THRESHOLDS = np.r_[1.0, 0.9999, 0.9995, 0.999, 0.998, 0.995, np.arange(99, -1, -1) / 100]
+_SURE = 0.9
 
 
 @saveable
@@ -84,7 +85,7 @@ class SequentialClassifier(AdaptiveClassifier):
         lengths, spent = _try_in_folds(chain, thresholds)
         boldest = thresholds.tolist().index(lowest)
         calibration = calibrate(validation, lengths, max_loss, boldest, spent)
-        vars(self).update(
+        self.__dict__.update(
             schema_=chain.schema_,
             classes_=chain.classes_,
             estimator_=chain,
@@ -106,7 +107,8 @@ class SequentialClassifier(AdaptiveClassifier):
         X : array, sparse matrix or data frame
         undecided : bool or float
             Whether to withhold the decision for a case that is still unsure after the last
-            block. A number is the probability that it must pass there, in place of ``threshold_``.
+            block. A number is the probability that it must pass there; True means
+            ``threshold_``, or 0.9 for a rule that never stops early.
 
         Returns
         -------
@@ -117,7 +119,8 @@ class SequentialClassifier(AdaptiveClassifier):
         table = self._read_new(X, self._columns, optional=True)
         chain, positions = self.estimator_, self._positions
         if isinstance(undecided, bool | np.bool_):
-            bar = min(self.threshold_, _THRESHOLDS[1]) if undecided else -1.0
+            sure = self.threshold_ if self.threshold_ < 1 else _SURE
+            bar = sure if undecided else -1.0
         else:
             bar = check_number("undecided", undecided, 0, 1)
         risks = self._risks(table, chain.length_)
@@ -184,10 +187,12 @@ class SequentialClassifier(AdaptiveClassifier):
 
     def _stops(self, risks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each case stops, and its confidence (lengths, n) along the way."""
-        chain = self.estimator_
-        confidence = tilt(risks, chain.validation_.class_weights).max(axis=-1)
-        shortest = shortest_length(chain.model_.blocks[: chain.length_ + 1])
-        return stopping_lengths(confidence, np.array([self.threshold_]), shortest)[0], confidence
+        confidence = tilt(risks, self.estimator_.validation_.class_weights).max(axis=-1)
+        return self._stopping(confidence), confidence
+
+    def _stopping(self, confidence: np.ndarray) -> np.ndarray:
+        shortest = shortest_length(self.estimator_.model_.blocks[: len(confidence)])
+        return stopping_lengths(confidence, np.array([self.threshold_]), shortest)[0]
 
     def _route(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         risks = self._risks(table, self.estimator_.length_)
@@ -203,7 +208,11 @@ class SequentialClassifier(AdaptiveClassifier):
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
-        return self.estimator_.get_support()
+        chain = self.estimator_
+        least = np.full((chain.length_ + 1, 1), 1 / len(self.classes_))
+        mask = np.zeros(self.n_features_in_, dtype=bool)
+        mask[chain.model_.columns(self._stopping(least)[0])] = True
+        return mask
 
 
 def _try_in_folds(chain: DVCClassifier, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -104,7 +104,7 @@ def plot_avs_tree(avs: "AVSClassifier", *, ax: Axes | None = None) -> Axes:
             ax.bar(bars.place, heights, 0.8 * step, _FLOOR, color=colour, label=label)
     for x in nodes.x[nodes.leaf]:
         ax.add_patch(Rectangle((x - _WIDTH / 2, _FLOOR), _WIDTH, _HEIGHT, fill=False, ec=GREY))
-    small = style | {"size": 7}
+    small: dict[str, Any] = style | {"size": 7}
     for bar in shares.itertuples():
         if (values[-1] - bar.nu) % -(-len(values) // 9) == 0:
             ax.text(bar.place, _FLOOR - 0.09, str(bar.nu), **small)
