@@ -31,7 +31,8 @@ def to_r(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, BaseEstimator):
-        return {"kind": "state", "type": type(value).__name__, "bytes": bytearray(dumps(value))}
+        content = bytearray(dumps(value))
+        return {"kind": "state", "type": type(value).__name__, "bytes": content, "live": value}
     if isinstance(value, Table):
         return _table(value)
     if isinstance(value, pd.DataFrame):

@@ -89,10 +89,24 @@ new_table <- function(object, newdata, name = "newdata") {
   if (missing(newdata) || is.null(newdata)) {
     refuse(name, " is needed: the cases to predict.")
   }
-  x <- with_terms(object, tidy_table(newdata, name))
+  x <- with_terms(object, tidy_table(without_unread(object, newdata), name))
   # After training without names, other names than our own V1, V2, ... mean nothing.
   by_name <- !is.null(colnames(x)) && (object$named || all(grepl("^V[0-9]+$", colnames(x))))
   if (by_name) table_record(with_names(x)) else table_record(x, names = NULL)
+}
+
+# Converting thousands of columns takes longer than a prediction, so those never read stay in R.
+without_unread <- function(object, x) {
+  read <- object$columns
+  wanted <- which(colnames(x) %in% read)
+  complete <- length(dim(x)) == 2 && length(read) && all(read %in% colnames(x)[wanted])
+  if (!complete || !is.null(object$blueprint)) {
+    x
+  } else if (is.data.frame(x)) {
+    new_frame(.subset(x, wanted), nrow(x))
+  } else {
+    x[, wanted, drop = FALSE]
+  }
 }
 
 with_terms <- function(object, x) {

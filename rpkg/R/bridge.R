@@ -56,7 +56,10 @@ live_model <- function(object) {
   if (is.character(live)) {
     refuse(live)
   }
-  entry <- list(bytes = object$model, live = live)
-  the$models <- utils::head(c(list(entry), the$models), n_live_models)
+  remember(object$model, live)
+}
+
+remember <- function(bytes, live) {
+  the$models <- utils::head(c(list(list(bytes = bytes, live = live)), the$models), n_live_models)
   live
 }

@@ -52,7 +52,7 @@ dvc_fit <- function(x, y, ..., data = NULL, weights = NULL, groups = NULL, block
                     seed = NULL, n_jobs = NULL, verbose = interactive()) {
   input <- read_call(own = "keep_data")
   fit <- fit_model("DVCClassifier", input)
-  if (keep_data) keep_training(fit, input, ask(fit, "validation_.columns") + 1) else fit
+  if (keep_data) keep_training(fit, input, which(fit$variables$variable %in% fit$columns)) else fit
 }
 
 #' @rdname dvcstat_model

@@ -27,11 +27,10 @@ read_formula <- function(formula, data, reserved) {
   }
   # Repeated names are all taken, so that they are reported and not silently dropped.
   columns <- as.list(data)[names(data) %in% labels]
-  derived <- terms$expression[match(setdiff(labels, names(data)), terms$label)]
+  derived <- terms$expression[match(labels[!labels %in% names(data)], terms$label)]
   values <- lapply(derived, evaluate, data, env)
-  columns <- c(columns, values)
-  columns <- columns[order(match(names(columns), labels))]
-  x <- as_model_frame(columns, data)
+  x <- as_model_frame(columns, values, nrow(data) %||% NROW(c(values, list(NULL))[[1]]))
+  x <- new_frame(.subset(x, order(match(names(x), labels))), nrow(x))
   calls <- vapply(derived, is.call, NA)
   blueprint <- if (any(calls)) new_blueprint(derived[calls], values[calls], data, nrow(x), env)
   list(x = x, y = evaluate(outcome, data, env), outcome = all.vars(outcome), blueprint = blueprint)
@@ -58,13 +57,11 @@ kept_labels <- function(terms, dot) {
   intersect(labels, labels[last & added])
 }
 
-as_model_frame <- function(columns, data) {
-  sizes <- vapply(columns, NROW, 0)
-  n_rows <- nrow(data) %||% c(sizes, 0)[[1]]
-  if (any(sizes != n_rows)) {
-    refuse("The term ", listed(names(columns)[sizes != n_rows]), " lacks ", n_rows, " rows.")
+as_model_frame <- function(columns, derived, n_rows) {
+  if (any(wrong <- vapply(derived, NROW, 0) != n_rows)) {
+    refuse("The term ", listed(names(derived)[wrong]), " does not have ", n_rows, " rows.")
   }
-  new_frame(columns, n_rows)
+  new_frame(c(columns, derived), n_rows)
 }
 
 # The terms of a formula's right side in order, each with its label and whether it is added.
@@ -115,5 +112,5 @@ apply_blueprint <- function(blueprint, newdata) {
   absent <- setdiff(blueprint$inputs, names(newdata))
   terms <- Filter(function(term) !any(all.vars(term) %in% absent), blueprint$terms)
   columns <- as.list(newdata)[!names(newdata) %in% names(terms)]
-  as_model_frame(c(columns, lapply(terms, evaluate, newdata, blueprint$env)), newdata)
+  as_model_frame(columns, lapply(terms, evaluate, newdata, blueprint$env), nrow(newdata))
 }

@@ -8,11 +8,14 @@ from_python <- function(value) {
     list = stats::setNames(lapply(value$values, from_python), names),
     frame = frame_from_python(value, names),
     table = table_from_python(value, names),
-    state = structure(
-      list(type = value$type, model = value$bytes, format = object_format),
-      class = "dvcstat_model"
-    )
+    state = state_from_python(value)
   )
+}
+
+state_from_python <- function(value) {
+  remember(value$bytes, value$live)
+  state <- list(type = value$type, model = value$bytes, format = object_format)
+  structure(state, class = "dvcstat_model")
 }
 
 vector_from_python <- function(value, names) {

@@ -2,14 +2,16 @@
 #
 # `class` starts with the name of the function that fits it. `fields` are the attributes and methods
 # whose values it carries as plain data: the first is its main table, and a path's last part names
-# the element. `predictions` are its types of prediction beyond class and probability.
+# the element. `predictions` are its types of prediction beyond class and probability. `columns`
+# give the positions of the columns that it may read later, if those are not all.
 tree_fields <- c("frame_", "splits_", "cptable_", "variable_importance_")
 adaptive_predictions <- c(length = "predict_length", cost = "predict_cost")
 
 model_kinds <- list(
   DVCClassifier = list(
     class = c("dvc_fit", "dvcstat_classifier"),
-    fields = c("chain_", "variables_", "oof_", "length_", "cv_error_", report = "summary")
+    fields = c("chain_", "variables_", "oof_", "length_", "cv_error_", report = "summary"),
+    columns = c("validation_.columns", "model_.columns")
   ),
   AVSClassifier = list(
     class = c("avs_tree", "dvcstat_adaptive", "dvcstat_classifier"),
@@ -26,7 +28,8 @@ model_kinds <- list(
   ),
   RegressionTree = list(
     class = "regression_tree",
-    fields = c("rules", tree_fields, report = "__str__")
+    fields = c("rules", tree_fields, report = "__str__"),
+    columns = "used_columns_"
   ),
   BayesianMLPClassifier = list(
     class = c("bayesian_mlp", "dvcstat_bayesian", "dvcstat_classifier"),

@@ -17,7 +17,7 @@ estimator <- function(type, options) {
 # The R object of a model. `origin` is the input or the earlier model that it came from.
 new_model <- function(state, origin) {
   kind <- model_kinds[[state$type]]
-  kept <- c("named", "outcome", "blueprint", "levels", "training")
+  kept <- c("named", "outcome", "blueprint", "levels", "columns", "training")
   inherited <- Filter(Negate(is.null), unclass(origin)[intersect(kept, names(origin))])
   state <- structure(c(state, inherited), class = class(state))
   fields <- lapply(kind$fields, function(path) ask(state, path))
@@ -26,7 +26,15 @@ new_model <- function(state, origin) {
   if ("dvcstat_classifier" %in% kind$class) {
     state$classes <- class_names(state)
   }
+  if (!is.null(kind$columns)) {
+    positions <- unlist(lapply(kind$columns, function(path) ask(state, path)))
+    state$columns <- column_names(state, sort(unique(positions)) + 1)
+  }
   structure(c(fields, state), class = c(kind$class, "dvcstat_model"))
+}
+
+column_names <- function(state, positions) {
+  ask(state, "schema_.names.take", record("positions", values = as_doubles(positions)))
 }
 
 class_names <- function(state) {
@@ -42,6 +50,8 @@ expect_model <- function(object, kinds = "dvcstat_model", name = deparse(substit
 
 # Keeps some of the training columns, as lm() keeps its model frame.
 keep_training <- function(object, input, columns) {
+  # A matrix of no columns has no names, and would be matched by position.
+  columns <- if (length(columns)) columns else 1
   object$training <- list(
     x = input$x[, columns, drop = FALSE], y = input$y, weights = input$rows$weights
   )

@@ -96,13 +96,19 @@ table_record <- function(x, names = colnames(x)) {
   positions <- integer()
   if (is.data.frame(x)) {
     columns <- unclass(x)
-    plain <- vapply(columns, is.numeric, NA) & !vapply(columns, is.object, NA)
-    plain[!plain] <- vapply(columns[!plain], is.logical, NA)
+    plain <- is_plain(columns)
     positions <- which(!plain)
     others <- lapply(unname(columns[positions]), as_column)
-    x <- matrix(as.double(unlist(columns[plain], use.names = FALSE)), nrow(x), sum(plain))
+    shape <- c(nrow(x), sum(plain))
+    x <- as.double(unlist(columns[plain], use.names = FALSE))
+    dim(x) <- shape
   }
   record("dense", values = x, names = names, others = others, positions = as.array(positions))
+}
+
+# Which columns are bare vectors of numbers.
+is_plain <- function(columns) {
+  lapply(columns, class) %in% c("numeric", "integer", "logical")
 }
 
 # A double matrix, a dgCMatrix, or a data frame whose columns are vectors.
@@ -131,7 +137,8 @@ tidy_table <- function(x, name) {
 # Spreads columns that are themselves tables, as scale() and poly() make, naming them as R does.
 flatten <- function(x) {
   columns <- as.list(x)
-  nested <- vapply(columns, is.array, NA) | vapply(columns, is.list, NA)
+  nested <- !is_plain(columns)
+  nested[nested] <- lengths(lapply(columns[nested], dim)) > 0
   if (any(nested)) {
     pieces <- lapply(seq_along(columns), function(j) columns[j])
     pieces[nested] <- Map(spread, columns[nested], names(columns)[nested])

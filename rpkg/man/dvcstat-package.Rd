@@ -17,7 +17,7 @@ part of it. \code{\link[=dvc_setup]{dvc_setup()}} says which Python is in use an
 \section{Conditions}{
 
 Errors have class \code{dvcstat_error}, and warnings \code{dvcstat_warning}. Those from Python name their
-type there in the field \code{type}; errors also carry its traceback in \code{trace}.
+type there in the field \code{type}; errors also carry its traceback in \code{traceback}.
 }
 
 \author{
