@@ -41,11 +41,16 @@ def column_chunks(
     return np.split(columns, np.flatnonzero(np.diff(chunk)) + 1) if len(columns) else []
 
 
-def sort_columns(table: Table, columns: np.ndarray) -> SortedColumns:
-    """Sort the given columns. The order of the rows within a tie group is arbitrary."""
+def sort_columns(
+    table: Table, columns: np.ndarray, *, binary: bool = False, list_zeros: bool = False
+) -> SortedColumns:
+    """Sort the given columns. The order of the rows within a tie group is arbitrary.
+
+    ``binary`` reads every non-zero value as 1, and ``list_zeros`` treats 0 as any other value.
+    """
     part = table.values[:, _as_slice(columns)]
-    if table.is_sparse:
-        values = _missing_last(part.data.copy())
+    if table.is_sparse and not list_zeros:
+        values = _sort_keys(part.data, binary)
         start = part.indptr.astype(np.int64)
         by_value = np.argsort(values)
         owner = np.repeat(np.arange(len(columns)), np.diff(start))
@@ -53,11 +58,13 @@ def sort_columns(table: Table, columns: np.ndarray) -> SortedColumns:
         order = by_value[by_owner] - start[owner]
         indices = part.indices.astype(np.int32, copy=False)
     else:
-        values = _missing_last(np.array(part.T, dtype=np.float64, order="C"))
+        values = _sort_keys(part.T.toarray() if table.is_sparse else part.T, binary)
         start = np.arange(len(columns) + 1) * len(table)
         order = np.argsort(values, axis=1)
         indices = np.empty(0, dtype=np.int32)
-    return SortedColumns(*_group_ties(values.ravel(), order.ravel(), indices, start, len(table)))
+    zero = np.nan if list_zeros else 0.0
+    ties = _group_ties(values.ravel(), order.ravel(), indices, start, len(table), zero)
+    return SortedColumns(*ties)
 
 
 def _as_slice(columns: np.ndarray) -> np.ndarray | slice:
@@ -65,14 +72,20 @@ def _as_slice(columns: np.ndarray) -> np.ndarray | slice:
     return slice(columns[0], columns[-1] + 1) if consecutive else columns
 
 
-def _missing_last(values: np.ndarray) -> np.ndarray:
+def _sort_keys(given: np.ndarray, binary: bool) -> np.ndarray:
+    values = np.array(np.abs(np.sign(given * 1.0)) if binary else given, np.float64, order="C")
     # NumPy's vectorised sort gives up on NaN, and a table holds no infinity.
     return np.fmin(values, np.inf, out=values)
 
 
 @njit(cache=True, nogil=True)
 def _group_ties(
-    values: np.ndarray, order: np.ndarray, indices: np.ndarray, start: np.ndarray, n_rows: int
+    values: np.ndarray,
+    order: np.ndarray,
+    indices: np.ndarray,
+    start: np.ndarray,
+    n_rows: int,
+    zero: float,
 ) -> tuple[np.ndarray, ...]:
     n_columns = len(start) - 1
     rows = np.empty(len(values), np.int32)
@@ -86,10 +99,10 @@ def _group_ties(
         row_start[j], tie_start[j] = n_listed, n_ties
         column = values[start[j] : start[j + 1]]
         n_negative_ties = missing = size = 0
-        previous = 0.0
+        previous = np.nan
         for place in order[start[j] : start[j + 1]]:
             value = column[np.uint64(place)]
-            if value == 0:
+            if value == zero:
                 continue
             rows[np.uint64(n_listed)] = indices[start[j] + place] if len(indices) else place
             n_listed += 1
