@@ -20,11 +20,11 @@ class Coefficient(NamedTuple):
 
     value: float
     error: float
-    count: float
+    n_subjects: float
 
     def interval(self, level: float, factor: float) -> tuple[float, float]:
         """Student's interval, with the variance times ``factor``."""
-        quantile = special.stdtrit(max(self.count - 1, 1), (1 + level) / 2)
+        quantile = special.stdtrit(max(self.n_subjects - 1, 1), (1 + level) / 2)
         half = quantile * self.error * np.sqrt(factor)
         return self.value - half, self.value + half
 
@@ -44,12 +44,13 @@ def calibration(model: Predictions, positive: int | None) -> tuple[Coefficient, 
         fitted = special.expit(offset + design @ coefficients)
         variances = fitted * (1 - fitted)
         influence = np.linalg.solve((design.T * shares * variances) @ design, design.T * shares)[-1]
-        # The sandwich counts subjects, but collapses when hardly any case was surprising.
+        # The sandwich collapses when hardly any case was surprising. The model's own variance
+        # does not; it takes a subject's rows with the same outcome as one draw.
         error = max(
             standard_error(influence * (events - fitted), model.subjects),
-            np.sqrt(np.square(influence) @ variances),
+            standard_error(influence * np.sqrt(variances), 2 * model.subjects + events),
         )
-        return Coefficient(coefficients[-1] / unit, error / unit, count)
+        return Coefficient(coefficients[-1] / unit, float(error) / unit, count)
 
     ones, spread = np.ones((len(risks), 1)), logits.std()
     intercept = last_coefficient(ones, logits, 1.0)

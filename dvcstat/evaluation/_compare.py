@@ -167,8 +167,11 @@ def _paired(
     weights = metric.weights(study.labels.codes[rows])
     difference = weighted_mean((first - second)[scored], weights)
     overlap = np.mean([len(test) / len(train) for train, test in splits])
+    # Nadeau and Bengio's factor is 1 / n_folds + overlap. Repeats test the same subjects again,
+    # and counting their folds as new ones doubles the false alarms for unstable estimators.
+    factor = max(1 / n_folds, overlap / (1 + overlap)) + overlap
     error = max(
-        standard_error(difference.deviations, folds) * np.sqrt(1 + n_folds * overlap),
+        standard_error(difference.deviations, folds) * np.sqrt(n_folds * factor),
         # Stratified folds can agree exactly, although the subjects in them do not.
         standard_error(difference.deviations, subjects) * np.sqrt(VARIANCE_FACTOR),
         1e-12,

@@ -33,7 +33,8 @@ def weighted_mean(values: np.ndarray, weights: np.ndarray) -> Estimate:
 
 
 def average(estimates: list[Estimate]) -> Estimate:
-    return Estimate(*(np.mean(parts, axis=0) for parts in zip(*estimates, strict=True)))
+    value, deviations, shares = (np.mean(parts, axis=0) for parts in zip(*estimates, strict=True))
+    return Estimate(float(value), deviations, shares)
 
 
 def effective_subjects(shares: np.ndarray, subjects: np.ndarray) -> float:
@@ -61,16 +62,18 @@ def bounded_interval(
     spread = min(error**2 * (count - 1), mean * (1 - mean))
     count /= factor
     tail = (1 - level) / 2
-    lower = _lower_end(mean, spread, count, tail)
-    upper = 1 - _lower_end(1 - mean, spread, count, tail)
+    # Over a wider range, less of a subject adds the same variance.
+    added = _PSEUDO_SUBJECT / span**2
+    lower = _lower_end(mean, spread, count, added, tail)
+    upper = 1 - _lower_end(1 - mean, spread, count, added, tail)
     return low + span * lower, low + span * upper
 
 
-def _lower_end(mean: float, spread: float, count: float, tail: float) -> float:
+def _lower_end(mean: float, spread: float, count: float, added: float, tail: float) -> float:
     if mean < 1e-12:
         return 0.0
-    kept = count / (count + _PSEUDO_SUBJECT)
+    kept = count / (count + added)
     centre = kept * mean
-    variance = kept * (spread + (1 - kept) * mean**2) / (count + _PSEUDO_SUBJECT + 1)
+    variance = kept * (spread + (1 - kept) * mean**2) / (count + added + 1)
     size = centre * (1 - centre) / variance - 1
     return min(float(special.betaincinv(centre * size, (1 - centre) * size, tail)), mean)

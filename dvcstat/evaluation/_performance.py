@@ -47,7 +47,7 @@ def performance_table(
     level = check_number("level", level, 0, 1, strict=True)
     target, models = read_positive(positive, classes), held_out_models(validation, length)
     subjects, frequencies = models["model"].subjects, models["no_variables"].risks
-    factor = VARIANCE_FACTOR * (1 + _disagreement(validation))
+    factor = VARIANCE_FACTOR * (1 + max(_disagreement(validation, at) for at in (None, length)))
     chain = _variants(
         models["model"], models.get("at_length", models["model"]), frequencies, target
     )
@@ -78,12 +78,15 @@ def performance_table(
     return pd.DataFrame(table)
 
 
-def _disagreement(validation: "Validation") -> float:
-    """The mean Jaccard distance between the folds' selections; 1 for a single fold."""
-    chosen = [
-        {column for block in fold.blocks[1 : fold.length + 1] for column in block.tolist()}
-        for fold in validation.folds[:_FOLDS_COMPARED]
-    ]
+def _disagreement(validation: "Validation", length: int | None) -> float:
+    """The mean Jaccard distance between the folds' variables; 1 for a single fold.
+
+    Each fold stops at the given length, or at its own if that is None.
+    """
+    chosen = []
+    for fold in validation.folds[:_FOLDS_COMPARED]:
+        stop = fold.length if length is None else fold.lengths[length]
+        chosen.append({column for block in fold.blocks[1 : stop + 1] for column in block.tolist()})
     distances = [len(a ^ b) / max(len(a | b), 1) for a, b in combinations(chosen, 2)]
     return float(np.mean(distances or 1))
 

@@ -19,6 +19,7 @@ from dvcstat._input import Labels, Table, check_count, listed, read_groups, read
 from dvcstat._input._predictors import as_matrix_or_frame
 from dvcstat._progress import progress
 from dvcstat._threads import single_threaded
+from dvcstat.chain import DVCClassifier
 
 Result = TypeVar("Result")
 
@@ -55,7 +56,8 @@ class Study:
     def predictors(self, estimator: Any, rows: np.ndarray) -> Any:
         if self.table is not None and isinstance(estimator, Estimator):
             return self.table.take(rows)
-        return _safe_indexing(self.plain, rows)
+        framed = hasattr(self.plain, "columns")
+        return _safe_indexing(self.plain, rows) if framed else self.plain[rows]
 
     def classes(self, rows: np.ndarray) -> np.ndarray:
         return self.labels.classes[self.labels.codes[rows]]
@@ -75,7 +77,7 @@ class Study:
         X = self.predictors(model, rows)
         y = self.labels.take(rows) if isinstance(model, Classifier) else self.classes(rows)
         # A chain can leave out the nested folds, which serve only its own error estimate.
-        fit = getattr(model, "_fit_final", model.fit) if isinstance(model, Estimator) else model.fit
+        fit = model._fit_final if type(model) is DVCClassifier else model.fit
         if self.groups is not None and has_fit_parameter(model, "groups"):
             fit(X, y, groups=self.groups[rows])
         elif self.groups is not None and _routes_groups(model):

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from dvcstat._input import Labels, listed
@@ -43,8 +42,9 @@ class Trial:
 
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         """Columns for all the study's classes, with 0 for any that the model never saw."""
-        full = np.zeros((len(values), len(self.labels.classes)))
-        full[:, pd.Index(self.labels.classes).get_indexer(self.model.classes_)] = values
+        classes = self.labels.classes.tolist()
+        full = np.zeros((len(values), len(classes)))
+        full[:, [classes.index(label) for label in self.model.classes_]] = values
         return full
 
 
@@ -84,10 +84,10 @@ class Metric:
 
 def read_metrics(scoring: Any) -> list[Metric]:
     """Metrics from a name, a scorer, a list of those, or a dict from label to scorer."""
-    if isinstance(scoring, Mapping):
+    if isinstance(scoring, Mapping) and scoring:
         return [Metric(str(name), scorer=get_scorer(scorer)) for name, scorer in scoring.items()]
-    several = np.iterable(scoring) and not isinstance(scoring, str) and len(scoring)
-    return [_read_metric(item) for item in (dict.fromkeys(scoring) if several else [scoring])]
+    several = np.iterable(scoring) and not isinstance(scoring, str)
+    return [_read_metric(item) for item in (several and dict.fromkeys(scoring)) or [scoring]]
 
 
 def _read_metric(item: Any) -> Metric:

@@ -57,7 +57,9 @@ def selection_scores(selected: Any, relevant: Any) -> SelectionScores:
 def _read(argument: str, given: Any) -> _Variables:
     if isinstance(given, Mapping):
         given = pd.Series(given)
-    values = np.atleast_1d(np.array(list(given) if isinstance(given, Set) else given, dtype=object))
+    # As objects, a list that mixes names and numbers is not all turned into text.
+    dtype = None if hasattr(given, "dtype") else object
+    values = np.atleast_1d(np.asarray(list(given) if isinstance(given, Set) else given, dtype))
     if values.ndim != 1:
         raise ValueError(f"{argument} must be one mask or list of variables; got {values.shape}.")
     if not len(values):
@@ -77,10 +79,10 @@ def _read(argument: str, given: Any) -> _Variables:
         named = isinstance(given, pd.Series) and given.index.inferred_type == "string"
         names = set(given.index[positions]) if named else None
         return _Variables(set(positions.tolist()), names, len(values))
-    invalid = ~np.isfinite(numbers) | (numbers < 0) | (numbers != np.round(numbers))
+    invalid = (numbers > 2**53) | (numbers < 0) | (numbers != np.round(numbers))
     if invalid.any():
         raise ValueError(f"{argument} has {listed(values[invalid])}, which cannot be an index.")
-    return _Variables(set(map(int, numbers)))
+    return _Variables(set(numbers.astype(int).tolist()))
 
 
 def _comparable(selected: _Variables, relevant: _Variables) -> tuple[set[Any], set[Any]]:

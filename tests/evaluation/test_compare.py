@@ -37,13 +37,13 @@ def data():
 @pytest.mark.parametrize(
     "scoring", ["accuracy", "balanced_accuracy", "roc_auc", "neg_log_loss", "f1_macro"]
 )
-def test_scores_and_intervals_are_nadeau_and_bengios(data, scoring):
+def test_scores_and_intervals_follow_the_corrected_t_test(data, scoring):
     cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
     models = {"linear": LinearDiscriminantAnalysis(), "guess": DummyClassifier()}
     first, second = (cross_val_score(m, *data, cv=cv, scoring=scoring) for m in models.values())
     row = compare(models, *data, cv=cv, scoring=scoring, level=0.9).iloc[0]
     assert (row.score_first, row.score_second) == pytest.approx((first.mean(), second.mean()))
-    error = np.sqrt((1 / 10 + 1 / 4) * np.var(first - second, ddof=1))
+    error = np.sqrt((1 / 5 + 1 / 4) * np.var(first - second, ddof=1))
     half = row.upper - row.difference
     assert half >= stats.t.ppf(0.95, 9) * error - 1e-12
     if scoring == "f1_macro":
