@@ -5,6 +5,8 @@ from typing import Any
 
 _HOMES: dict[str, str] = {
     "plot_chain": "_chain",
+    "plot_screening": "_screening",
+    "screening_data": "_screening",
     "chain_data": "_chain",
     "plot_consensus_tree": "_bayes",
     "consensus_tree_data": "_bayes",

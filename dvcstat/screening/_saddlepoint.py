@@ -16,6 +16,8 @@ from dvcstat.screening._statistics import Pattern, kernel, read_pattern, total
 
 # A rank sum is smooth if its steps are at most this many standard deviations.
 _SMOOTH_STEP = 0.05
+# A stratum is small if one of its classes has no more units than this.
+_SMALL_CLASS = 8
 
 
 @kernel
@@ -55,7 +57,9 @@ def two_class_tails(
                     p_value += _tail(score, size, stratum, pattern.counts, sign * distance, step)
             else:
                 p_value = 1.0
-            p_values[i], is_smooth[i] = min(max(p_value, least), 1.0), smooth
+            # The observed relabelling always counts, and so may its mirror image.
+            p_values[i] = min(max(p_value, 2 * least), 1.0)
+            is_smooth[i] = smooth and (p_value < 1 or observed[i] < 0.1)
 
 
 @kernel
@@ -101,26 +105,37 @@ def _tail(
 
     Tilting makes this a logistic regression of the class on the score, with an intercept for each
     stratum, which Newton's method solves. Its deviance and information give Barndorff-Nielsen's r*.
+    Many small strata would defeat that, so their intercepts are conditioned out exactly.
     """
     n_strata = len(counts)
     intercept, move = np.zeros(n_strata), np.zeros(n_strata)
-    moments = np.zeros((n_strata, 3))
+    moments, is_large = np.zeros((n_strata, 3)), np.zeros(n_strata, np.bool_)
     null_loss = log_null_information = 0.0
+    has_small = False
     for s in range(n_strata):
         one, other = counts[s, 0], counts[s, 1]
-        if one and other:
+        is_large[s] = min(one, other) > (_SMALL_CLASS if n_strata > 1 else 0)
+        if is_large[s]:
             intercept[s] = np.log(one / other)
             null_loss += (one + other) * np.log((one + other) / other) - one * intercept[s]
             log_null_information += np.log(one * other / (one + other))
+        elif one and other:
+            null_loss += log_relabellings(counts[s : s + 1])
+            has_small = True
     slope = slope_move = 0.0
     best = np.inf
     for _ in range(200):
-        loss, gradient, information = -slope * target, -target, 0.0
+        loss = gradient = information = 0.0
+        if has_small:
+            loss, gradient, information = _cumulants(score, size, stratum, counts, slope)
+        loss, gradient = loss - slope * target, gradient - target
         for s in range(n_strata):
             loss -= intercept[s] * counts[s, 0]
             moments[s, 0], moments[s, 1], moments[s, 2] = -counts[s, 0], 0.0, 0.0
         for cell in range(len(score)):
             s, x = stratum[cell], score[cell]
+            if not is_large[s]:
+                continue
             logit = intercept[s] + slope * x
             odds = math.exp(-abs(logit))
             likelier = 1 / (1 + odds)
@@ -145,7 +160,7 @@ def _tail(
         best = loss
         decrement = log_information = 0.0
         for s in range(n_strata):
-            if counts[s, 0] and counts[s, 1]:
+            if is_large[s]:
                 moments[s, 1] = max(moments[s, 1], 1e-12)
                 gradient -= moments[s, 0] * moments[s, 2] / moments[s, 1]
                 information -= moments[s, 2] * moments[s, 2] / moments[s, 1]
@@ -156,15 +171,47 @@ def _tail(
         if decrement - gradient * slope_move < 1e-11 and slope != 0:
             root = np.sqrt(2 * max(null_loss - loss, 1e-300))
             wald = 2 * math.sinh(min(abs(slope) * step / 2, 300.0)) / step * np.sqrt(information)
-            # With many strata near their extremes the ratio vanishes and r* breaks down.
             shift = np.log(wald / root) + (log_information - log_null_information) / 2
             return 0.5 * math.erfc((root + shift / root) / np.sqrt(2.0))
         slope += slope_move
         for s in range(n_strata):
-            if counts[s, 0] and counts[s, 1]:
+            if is_large[s]:
                 move[s] = -(moments[s, 0] + moments[s, 2] * slope_move) / moments[s, 1]
                 intercept[s] += move[s]
     return 1.0
+
+
+@kernel
+def _cumulants(
+    score: np.ndarray, size: np.ndarray, stratum: np.ndarray, counts: np.ndarray, slope: float
+) -> tuple[float, float, float]:
+    """Over the small strata: the log of the summed exp(slope * score sum), and two derivatives."""
+    # The scores of a stratum add up to 0, so the smaller class can stand for the first.
+    sign, top = np.empty(len(counts)), np.zeros(len(counts))
+    sums = np.zeros((len(counts), _SMALL_CLASS + 1, 3))
+    for s in range(len(counts)):
+        sign[s], sums[s, 0, 0] = 1.0 if counts[s, 0] <= counts[s, 1] else -1.0, 1.0
+    for cell in range(len(score)):
+        top[stratum[cell]] = max(top[stratum[cell]], slope * sign[stratum[cell]] * score[cell])
+    for cell in range(len(score)):
+        s = stratum[cell]
+        x, chosen = sign[s] * score[cell], min(counts[s, 0], counts[s, 1])
+        weight = math.exp(slope * x - top[s])
+        for _ in range(int(size[cell]) if chosen <= _SMALL_CLASS else 0):
+            for a in range(chosen, 0, -1):
+                mass, first, second = sums[s, a - 1, 0], sums[s, a - 1, 1], sums[s, a - 1, 2]
+                sums[s, a, 0] += weight * mass
+                sums[s, a, 1] += weight * (first + x * mass)
+                sums[s, a, 2] += weight * (second + x * (2 * first + x * mass))
+    value = mean = variance = 0.0
+    for s in range(len(counts)):
+        chosen = min(counts[s, 0], counts[s, 1])
+        if chosen <= _SMALL_CLASS:
+            mass, first, second = sums[s, chosen, 0], sums[s, chosen, 1], sums[s, chosen, 2]
+            value += np.log(mass) + chosen * top[s] if mass > 1e-290 else np.inf
+            mean += first / mass
+            variance += second / mass - (first / mass) * (first / mass)
+    return value, mean, variance
 
 
 @kernel
