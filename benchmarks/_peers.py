@@ -41,18 +41,18 @@ def dvc(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
 def forest(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
     table = read_table(X)
     has_gaps = table.schema.levels or (not table.is_sparse and np.isnan(table.values).any())
-    encode = _standardiser(X)[0] if has_gaps else lambda rows: rows
+    encode = standardiser(X)[0] if has_gaps else lambda rows: rows
     model = RandomForestClassifier(500, n_jobs=-1, random_state=seed).fit(encode(X), y)
     return Fitted(lambda rows: model.predict_proba(encode(rows)), X.shape[1])
 
 
 def ridge(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
-    encode, _ = _standardiser(X)
+    encode, _ = standardiser(X)
     values = encode(X)
     # Rotating to the span of the rows leaves the ridge solution as it is, and is far quicker.
     wide = values.shape[1] > len(y)
     rotate = KernelPCA().fit(values).transform if wide else lambda rows: rows
-    values, folds = rotate(values), _folds(y, groups, seed)
+    values, folds = rotate(values), folds_of(y, groups, seed)
     strengths = np.logspace(-4, 2, 10)
     losses = np.zeros(len(strengths))
     for fold in range(5):
@@ -67,8 +67,8 @@ def ridge(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
 
 
 def svm(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
-    encode, _ = _standardiser(X)
-    values, folds = encode(X), _folds(y, groups, seed)
+    encode, _ = standardiser(X)
+    values, folds = encode(X), folds_of(y, groups, seed)
     distances = euclidean_distances(values, squared=True) / values.shape[1]
     splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(5)]
 
@@ -99,20 +99,20 @@ _GGLASSO = """function(x, y, folds, block) {
 
 
 def glmnet(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
-    return _linear_in_r(_GLMNET, X, y, _folds(y, groups, seed))
+    return _linear_in_r(_GLMNET, X, y, folds_of(y, groups, seed))
 
 
 def group_lasso(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
     """On the blocks of DVC's default fit, selected or not."""
     model = dvcstat.DVCClassifier(random_state=seed).fit(X, y, groups=groups)
     position = model.variables_["position"].fillna(0).to_numpy(dtype=int)
-    return _linear_in_r(_GGLASSO, X, y, _folds(y, groups, seed), position)
+    return _linear_in_r(_GGLASSO, X, y, folds_of(y, groups, seed), position)
 
 
 def lassonet(X: Any, y: np.ndarray, groups: Any, seed: int) -> Fitted:
     from lassonet import LassoNetClassifierCV
 
-    encode, _ = _standardiser(X)
+    encode, _ = standardiser(X)
     model = LassoNetClassifierCV(random_state=seed, torch_seed=seed, verbose=0)
     model.fit(encode(X), np.unique(y, return_inverse=True)[1])
     return Fitted(lambda rows: model.predict_proba(encode(rows)), int(model.best_selected_.sum()))
@@ -125,7 +125,7 @@ def _linear_in_r(
     from rpy2.robjects import numpy2ri
     from scipy.special import softmax
 
-    encode, variable = _standardiser(X)
+    encode, variable = standardiser(X)
     columns, extra = np.arange(len(variable)), []
     if block is not None:
         columns = np.argsort(block[variable], kind="stable")[np.sum(block[variable] == 0) :]
@@ -148,7 +148,7 @@ def _linear_in_r(
     return Fitted(predict, len(np.unique(variable[columns[weights[1:].any(axis=1)]])))
 
 
-def _standardiser(X: Any) -> tuple[Callable[[Any], np.ndarray], np.ndarray]:
+def standardiser(X: Any) -> tuple[Callable[[Any], np.ndarray], np.ndarray]:
     """A function that imputes, codes and scales rows, and the variable behind each output."""
     table = read_table(X)
     # Of sparse columns, those with a single non-zero only slow a peer down.
@@ -163,7 +163,7 @@ def _standardiser(X: Any) -> tuple[Callable[[Any], np.ndarray], np.ndarray]:
     return encode, kept[scaling.source]
 
 
-def _folds(y: np.ndarray, groups: Any, seed: int) -> np.ndarray:
+def folds_of(y: np.ndarray, groups: Any, seed: int) -> np.ndarray:
     return fold_ids(5, np.unique(y, return_inverse=True)[1], groups, np.random.default_rng(seed))
 
 

@@ -104,7 +104,7 @@ def _encode(value: Any, arrays: list[np.ndarray], path: str) -> Any:
         arrays.append(value)
         return {"array": len(arrays) - 1}
     if isinstance(value, list):
-        return [inner(item) for item in value]
+        return value if _all_text(value) else [inner(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": inner(list(value))}
     if isinstance(value, set | frozenset):
@@ -146,6 +146,11 @@ def _encode(value: Any, arrays: list[np.ndarray], path: str) -> Any:
     )
 
 
+def _all_text(items: list[Any]) -> bool:
+    # Lists of 100,000 column names are common, and need no walk.
+    return set(map(type, items)) <= {str}
+
+
 def _pandas_values(values: Any) -> tuple[np.ndarray, Any]:
     dtype = values.dtype
     if isinstance(dtype, np.dtype):
@@ -156,7 +161,7 @@ def _pandas_values(values: Any) -> tuple[np.ndarray, Any]:
 
 def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
     if isinstance(node, list):
-        return [_decode(item, archive) for item in node]
+        return node if _all_text(node) else [_decode(item, archive) for item in node]
     if not isinstance(node, dict):
         return node
     ((tag, content),) = node.items()

@@ -4,7 +4,6 @@ import numpy as np
 from numba import njit
 
 
-
 def fit_mix(
     evidence: np.ndarray, log_prior: np.ndarray, codes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:

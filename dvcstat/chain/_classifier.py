@@ -21,6 +21,7 @@ from dvcstat._input import (
     read_weights,
 )
 from dvcstat._report import Report
+from dvcstat._threads import single_threaded
 from dvcstat.chain._effects import class_effects
 from dvcstat.chain._model import Chain
 from dvcstat.chain._problem import Problem, read_always, read_blocks
@@ -188,6 +189,7 @@ class DVCClassifier(Classifier, Selector):
         """For resampling: the model that ``fit`` gives, at half the cost, with no error estimate."""
         return self._fit(X, y, None, groups, validate=False)
 
+    @single_threaded()
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, validate: bool) -> Self:
         table, labels = self._read_training(X, y)
         schema, n_classes = table.schema, len(labels.classes)
@@ -272,7 +274,7 @@ class DVCClassifier(Classifier, Selector):
         check_is_fitted(self)
         if self.settings_.paper:
             warnings.warn(SELECTION_BIAS, stacklevel=2)
-        return performance_table(self.validation_, self.classes_, level, positive)
+        return performance_table(self.validation_, self.classes_, level, positive, self.length_)
 
     @property
     def chain_(self) -> pd.DataFrame:
@@ -314,20 +316,3 @@ class DVCClassifier(Classifier, Selector):
                 "out-of-fold results belong to those training rows."
             )
         return table
-
-    def _cross_fit(self, table: Table, with_folds: bool = True) -> list[np.ndarray]:
-        """``cross_fit`` for the final order on all rows of positive weight, then each fold's."""
-        from dvcstat.chain._crossfit import cross_fit
-
-        folds = self.validation_.folds
-        final = replace(
-            folds[0],
-            train=np.flatnonzero(self.validation_.weights),
-            blocks=self.model_.blocks,
-            mix=self.model_.mix,
-            length=self.length_,
-        )
-        settings = replace(self.settings_, device=self.device, n_jobs=self.n_jobs)
-        return cross_fit(
-            table, self.validation_, [final, *folds] if with_folds else [final], settings
-        )

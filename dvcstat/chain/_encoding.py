@@ -10,7 +10,7 @@ from dvcstat._scaling import Scaling
 
 @saveable
 @dataclass(frozen=True, eq=False)
-class Encoding:
+class BlockEncoding:
     """``scaling`` takes the values of ``columns``, which are positions in the training table."""
 
     columns: np.ndarray
@@ -21,6 +21,6 @@ class Encoding:
         """Positions in ``columns`` of those that were not constant in training."""
         return np.unique(self.scaling.source[np.isfinite(self.scaling.scale)])
 
-    def select(self, chosen: np.ndarray) -> "Encoding":
+    def select(self, chosen: np.ndarray) -> "BlockEncoding":
         """The encoding of some of the columns, given by increasing position in ``columns``."""
-        return Encoding(self.columns[chosen], self.scaling.select(chosen))
+        return BlockEncoding(self.columns[chosen], self.scaling.select(chosen))

@@ -8,7 +8,7 @@ import numpy as np
 from dvcstat._progress import Advance
 from dvcstat._threads import thread_map
 from dvcstat.chain._batching import Task
-from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._encoding import BlockEncoding
 from dvcstat.chain._linear import fit_discriminants
 from dvcstat.chain._model import Chain, log_frequencies
 from dvcstat.chain._problem import Problem
@@ -23,7 +23,7 @@ class Lane:
     """A chain to be trained on some rows."""
 
     rows: np.ndarray
-    encodings: list[Encoding]
+    encodings: list[BlockEncoding]
 
     @property
     def width(self) -> int:
@@ -41,8 +41,10 @@ def fit_chains(
     Each of ``batches`` is one batched model on one thread, and is split if it is very large.
     """
     parts: list[tuple[list[Lane], Training]] = []
+    n_rows = len(problem.codes)
     for batch in batches:
-        trainings = [settings.training.for_chain(len(problem.codes), lane.width) for lane in batch]
+        share = max(len(lane.rows) for lane in batch) / n_rows
+        trainings = [settings.training.for_chain(n_rows, lane.width, share) for lane in batch]
         for training in dict.fromkeys(trainings):
             alike = [lane for lane, own in zip(batch, trainings, strict=True) if own == training]
             step = max(_BATCH_INPUTS // max(1 + len(lane.rows) * lane.width for lane in alike), 1)

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.linalg.lapack import get_lapack_funcs
 
 
-
 class GrowingRidge:
     """Ridge regression of fixed (n, k) targets on inputs that arrive block by block.
 

@@ -7,10 +7,12 @@ from scipy.special import softmax
 
 from dvcstat._codec import saveable
 from dvcstat._input import Table
-from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._encoding import BlockEncoding
 from dvcstat.chain._network import Network
 
 _UNSEEN = 1e-15
+# So many rows at a time keep the gates in the processor's cache.
+_CHUNK = 1024
 
 
 @saveable
@@ -23,7 +25,7 @@ class Chain:
 
     Attributes
     ----------
-    encodings : list of Encoding
+    encodings : list of BlockEncoding
         One per cell. Covariates, if any, have the first.
     has_covariates : bool
     networks : list of Network
@@ -37,7 +39,7 @@ class Chain:
         Takes class weights out again, so that probabilities are risks.
     """
 
-    encodings: list[Encoding]
+    encodings: list[BlockEncoding]
     has_covariates: bool
     networks: list[Network]
     skips: list[np.ndarray]
@@ -58,6 +60,9 @@ class Chain:
     def evidence(self, values: np.ndarray, length: int | None = None) -> np.ndarray:
         """Each path at lengths 0 to ``length``, (length + 1, n, K, 3), from ``columns(length)``."""
         n_cells = len(self.encodings) if length is None else length + self.has_covariates
+        if len(values) > _CHUNK:
+            parts = (values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK))
+            return np.concatenate([self.evidence(part, length) for part in parts], axis=1)
         evidence = np.zeros((n_cells + 1, len(values), len(self.log_prior), 3))
         blocks, start = [], 0
         for encoding in self.encodings[:n_cells]:
@@ -90,7 +95,7 @@ class Chain:
 
     def probabilities_at(self, table: Table, length: int) -> np.ndarray:
         """Probabilities (n, K) at one length, from a table of ``columns(length)``."""
-        chunks = (slice(start, start + 4096) for start in range(0, max(len(table), 1), 4096))
+        chunks = (slice(start, start + _CHUNK) for start in range(0, max(len(table), 1), _CHUNK))
         return np.vstack(
             [self.combine(self.evidence(table.dense(rows=rows), length))[-1] for rows in chunks]
         )

@@ -42,6 +42,10 @@ def fit_nested(
     n_outer = 1 + len(splits)
     if not settings.validate:
         lanes, checks = lanes[:n_outer], checks[:1]
+    # On small arrays threads only queue for Python's lock.
+    n_rows, n_columns = problem.table.shape
+    n_planners = settings.n_jobs if n_rows * min(n_columns, 2000) > 200_000 else 1
+    n_tuners = settings.n_jobs if n_rows * problem.n_classes > 10_000 else 1
     with progress(2 * len(lanes), "Fitting the chain", verbose) as advance:
         plans: list[Plan] = []
         for start in range(0, len(lanes), _LANES_AT_ONCE):
@@ -50,7 +54,7 @@ def fit_nested(
             plans += thread_map(
                 lambda lane: plan_chain(problem, *lane, settings),
                 screened,
-                settings.n_jobs,
+                n_planners,
                 advance,
             )
         planned = [Lane(rows, plan.encodings) for rows, plan in zip(lanes, plans, strict=True)]
@@ -61,7 +65,7 @@ def fit_nested(
         held_out = [(chains[check.lane], plans[check.lane], check.rows) for check in checks[lane]]
         return _tune(problem, chains[lane], plans[lane], held_out, settings.scoring)
 
-    tuned = thread_map(tune, range(len(checks)), settings.n_jobs)
+    tuned = thread_map(tune, range(len(checks)), n_tuners)
     folds = [
         Fold(
             train,

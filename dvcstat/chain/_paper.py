@@ -8,7 +8,7 @@ from dvcstat._folds import Split
 from dvcstat._losses import case_losses
 from dvcstat._progress import progress
 from dvcstat.chain._blocks import partition
-from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._encoding import BlockEncoding
 from dvcstat.chain._fitting import Lane, fit_chains
 from dvcstat.chain._model import Chain
 from dvcstat.chain._outcome import Fold, Outcome
@@ -70,7 +70,7 @@ def fit_paper(
 
 
 def _predict_folds(
-    problem: Problem, splits: list[Split], order: list[Encoding], settings: Settings
+    problem: Problem, splits: list[Split], order: list[BlockEncoding], settings: Settings
 ) -> list[np.ndarray]:
     """Each fold's held-out probabilities from a chain trained afresh on this order."""
     lanes = [
@@ -102,7 +102,7 @@ def _form_blocks(problem: Problem, rows: np.ndarray, settings: Settings) -> dict
 
 
 def _best_candidate(
-    problem: Problem, order: list[Encoding], left: dict[str, Encoding], settings: Settings
+    problem: Problem, order: list[BlockEncoding], left: dict[str, BlockEncoding], settings: Settings
 ) -> tuple[str, Chain]:
     """Train a chain from scratch for each remaining block; the least training error wins."""
     rows = np.arange(len(problem.codes))

@@ -8,7 +8,7 @@ on the products of pairs that matter jointly.
 import numpy as np
 from scipy import special
 
-from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._encoding import BlockEncoding
 from dvcstat.chain._evidence import FAMILY_ERROR, STRONG, Evidence
 from dvcstat.chain._linear import COVARIATE_GAIN, GrowingRidge, centred, ridge_penalty
 from dvcstat.chain._pairs import pair_budget, shortlist_pairs
@@ -45,7 +45,7 @@ class Pool:
         emphasis = np.maximum(shares @ onehot, 1e-12) ** -0.25
         self._ridge = GrowingRidge(centred(onehot * emphasis, shares).astype(np.float32))
         self.inputs = centred(encoded, shares)
-        self.covariates: Encoding | None = None
+        self.covariates: BlockEncoding | None = None
         if len(problem.always):
             self.covariates, known = problem.encode(problem.always, rows, True)
             known = centred(known, shares)
@@ -106,7 +106,7 @@ class Pool:
             return self.inputs[:, candidates]
         return self.inputs[:, np.isin(self.owner, candidates)]
 
-    def take(self, candidates: np.ndarray, last: bool = False) -> Encoding:
+    def take(self, candidates: np.ndarray, last: bool = False) -> BlockEncoding:
         """Add some candidates to the chain as one block, and return its encoding."""
         was_open = self.free[self.pairs].any(axis=0)
         self.free[candidates] = False

@@ -9,7 +9,7 @@ import numpy as np
 from dvcstat._costs import Costs
 from dvcstat._input import Schema, Table, find_columns, listed
 from dvcstat._scaling import fit_scaling
-from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._encoding import BlockEncoding
 
 COVARIATES = "always"
 
@@ -40,16 +40,17 @@ class Problem:
 
     def encode(
         self, columns: np.ndarray, rows: np.ndarray, tame: bool
-    ) -> tuple[Encoding, np.ndarray]:
+    ) -> tuple[BlockEncoding, np.ndarray]:
         """Learn the encoding of some columns on some rows, and apply it to them in float32."""
         values = self.table.dense(columns, rows)
         n_levels = self.table.schema.n_levels[columns]
         scaling = fit_scaling(values, n_levels, self.weights[rows], tame)
-        return Encoding(columns, scaling), scaling.apply(values, np.float32)
+        return BlockEncoding(columns, scaling), scaling.apply(values, np.float32)
 
-    def inputs(self, encoding: Encoding, rows: np.ndarray) -> np.ndarray:
-        """Apply an encoding in float32, a few thousand rows at a time."""
-        chunks = (rows[start : start + 8192] for start in range(0, len(rows), 8192))
+    def inputs(self, encoding: BlockEncoding, rows: np.ndarray) -> np.ndarray:
+        """Apply an encoding in float32, in chunks that bound the float64 copy."""
+        step = 1 + 2**23 // len(encoding.columns)
+        chunks = (rows[start : start + step] for start in range(0, len(rows), step))
         values = (self.table.dense(encoding.columns, chunk) for chunk in chunks)
         return np.vstack([encoding.scaling.apply(chunk, np.float32) for chunk in values])
 

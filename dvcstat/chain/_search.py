@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dvcstat.chain._blocks import partition
-from dvcstat.chain._encoding import Encoding
+from dvcstat.chain._encoding import BlockEncoding
 from dvcstat.chain._evidence import LIKELY, STRONG, WEAK, Evidence, grade
 from dvcstat.chain._linear import ridge_penalty
 from dvcstat.chain._pool import Pool
@@ -32,14 +32,14 @@ class Plan:
     that the search formed the blocks as it went.
     """
 
-    encodings: list[Encoding]
+    encodings: list[BlockEncoding]
     blocks: dict[str, np.ndarray] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
     stages: list[int] = field(default_factory=list)
     weak: list[bool] = field(default_factory=list)
     grown: bool = False
 
-    def append(self, name: str, encoding: Encoding, stage: int, weak: bool) -> None:
+    def append(self, name: str, encoding: BlockEncoding, stage: int, weak: bool) -> None:
         self.encodings.append(encoding)
         self.blocks.setdefault(name, encoding.columns)
         self.names.append(name)

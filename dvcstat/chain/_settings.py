@@ -1,5 +1,6 @@
 """The options of a fit, checked, with each "auto" resolved for the method and the data."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,11 +30,15 @@ class Training:
     noise: float
     rank: int
 
-    def for_chain(self, n_rows: int, width: int) -> "Training":
-        """Many cases for few inputs can reveal a curved boundary, which takes longer to learn."""
-        if self.n_steps and n_rows >= max(1000, 20 * width):
-            return replace(self, n_steps=2 * self.n_steps, batch_size=2 * self.batch_size)
-        return self
+    def for_chain(self, n_rows: int, width: int, share: float) -> "Training":
+        """The training of a chain of ``width`` inputs, on a share of the ``n_rows`` rows."""
+        if not self.n_steps:
+            return self
+        # Many cases for few inputs can reveal a curved boundary, which takes longer to learn.
+        factor = 2 if n_rows >= max(1000, 20 * width) else 1
+        # Smaller lanes take smaller batches, and so as many passes over their rows.
+        size = math.ceil(factor * share * self.batch_size)
+        return replace(self, n_steps=factor * self.n_steps, batch_size=size)
 
 
 @saveable
@@ -148,7 +153,7 @@ def _default_training(n_rows: int, n_classes: int, grown: bool) -> Training:
         cumulative=False,
         every_length=True,
         epochs=0,
-        n_steps=int(min(max(30, 3.5 * root), 1500)),
+        n_steps=int(min(max(30, 3.5 * root), 500)),
         batch_size=128,
         learning_rate=min(max(0.04, 0.005 * root), 0.12),
         l2=0.2 / n_rows,
