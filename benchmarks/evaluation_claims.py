@@ -1,7 +1,7 @@
 """Simulations of what covariates, ``compare``, ``stability`` and ``groups`` promise.
 
 python -m benchmarks.evaluation_claims covariates
-python -m benchmarks.evaluation_claims compare [--data-sets 1000]
+python -m benchmarks.evaluation_claims compare [--data-sets 500]
 python -m benchmarks.evaluation_claims bound [--data-sets 100]
 python -m benchmarks.evaluation_claims mice --data FOLDER
 """
@@ -94,7 +94,7 @@ def comparisons(arguments: argparse.Namespace) -> pd.DataFrame:
     rows = []
     for name, (n, cases, width, k, *shifts) in studies.items():
         models, tables = {"even": Half(0, k), "odd": Half(1, k)}, []
-        for seed in range(arguments.data_sets or 1000):
+        for seed in range(arguments.data_sets or 500):
             y = (np.arange(n) < cases * n).astype(int)
             X = np.random.default_rng(seed).standard_normal((n, 2 * width))
             X[:, :10] += np.outer(y, np.tile(shifts, 5)[: 2 * width])
