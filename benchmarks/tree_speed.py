@@ -55,8 +55,10 @@ def main():
     for n_rows, n_columns, kind in CASES:
         X, y = make_data(n_rows, n_columns, kind)
         repeats = int(np.clip(6e5 / X.size, 1, 30))
-        theirs = best_time(prepare(to_r(X.assign(y=y))), repeats)
-        one, two = (best_time(partial(fit_with_tables, X, y, jobs), repeats) for jobs in (1, 2))
+        fits = [prepare(to_r(X.assign(y=y))), *(partial(fit_with_tables, X, y, n) for n in (1, 2))]
+        # Taking turns spreads any change in the machine's load over all three.
+        times = [[best_time(fit, 1) for fit in fits] for _ in range(repeats)]
+        theirs, one, two = np.min(times, axis=0)
         size = f"{n_rows:,} x {n_columns:,}"
         rows.append((size, kind, 1000 * theirs, 1000 * two, theirs / two, theirs / one))
     names = ["size", "predictors", "rpart (ms)", "ours (ms)", "speed-up", "on one core"]
