@@ -23,7 +23,11 @@ def metrics(model: Predictions, positive: int | None) -> dict[Key, Estimate]:
         tilted = weights * model.class_weights[codes]
         found["weighted_error", None] = weighted_mean(1 - right, tilted)
     # Test rows of one class leave nothing to tell apart.
-    areas = {k: _area(model.scores[:, k], codes == k, weights) for k in present if len(present) > 1}
+    contrasted = present if len(present) > 1 else []
+    if len(model.class_weights) == 2:
+        # Both of two classes have the same AUC.
+        contrasted = [k for k in contrasted if k == positive]
+    areas = {k: _area(model.scores[:, k], codes == k, weights) for k in contrasted}
     if areas:
         found["auc", None] = average(list(areas.values()))
     found["brier", None] = weighted_mean(case_losses("brier", model.risks, codes, weights), weights)

@@ -40,17 +40,15 @@ def performance_table(
     validation: "Validation",
     classes: np.ndarray,
     level: float,
-    positive: Any = None,
-    length: int | None = None,
+    positive: Any,
+    length: int,
 ) -> pd.DataFrame:
     """A row per metric, for a chain of this final length; see docs/evaluation.md."""
     level = check_number("level", level, 0, 1, strict=True)
     target, models = read_positive(positive, classes), held_out_models(validation, length)
     subjects, frequencies = models["model"].subjects, models["no_variables"].risks
     factor = VARIANCE_FACTOR * (1 + max(_disagreement(validation, at) for at in (None, length)))
-    chain = _variants(
-        models["model"], models.get("at_length", models["model"]), frequencies, target
-    )
+    chain = _variants(models["model"], models["at_length"], frequencies, target)
     rows = _rows(chain, subjects, level, factor, target)
     counted = {key: subjects[value.shares > 0] for key, value in chain.metrics[0].items()}
     chance = {key: value.value for key, value in metrics(models["no_variables"], target).items()}
@@ -94,8 +92,9 @@ def _disagreement(validation: "Validation", length: int | None) -> float:
 def _variants(
     model: Predictions, final: Predictions, frequencies: np.ndarray, target: int | None
 ) -> _Variants:
-    calibrations = [calibration(model, target), calibration(final, target)]
-    power = 1 + np.fmin(calibrations[1][1].error, _MOST_SHARPENING)
+    distinct = [model] if np.array_equal(model.scores, final.scores) else [model, final]
+    calibrations = [calibration(predictions, target) for predictions in distinct]
+    power = 1 + np.fmin(calibrations[-1][1].error, _MOST_SHARPENING)
     plausible = [
         model,
         final.sharpened(frequencies, power),

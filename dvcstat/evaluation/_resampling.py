@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 from sklearn import clone, config_context
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
@@ -93,6 +94,12 @@ def read_study(estimators: Sequence[Any], X: Any, y: Any, groups: Any) -> Study:
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
             raise TypeError(
                 f"Expected a scikit-learn estimator such as DVCClassifier(); got {estimator!r:.80}."
+            )
+        parts = (estimator, *estimator.get_params().values())
+        if any(isinstance(part, FrozenEstimator) for part in parts):
+            raise ValueError(
+                "A FrozenEstimator is never refitted, so it would be judged on rows that it may "
+                "have been trained on. Pass the estimator itself."
             )
     ours = [isinstance(estimator, Estimator) for estimator in estimators]
     table = read_table(X) if any(ours) else None

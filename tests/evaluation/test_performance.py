@@ -196,3 +196,11 @@ def test_class_weights_move_the_decision_and_leave_the_risks_calibrated():
     found = fit.performance().set_index("metric").estimate
     assert found["weighted_error"] == pytest.approx(fit.cv_error_)
     assert abs(found["calibration_intercept"]) < np.log(6) / 2
+
+
+def test_scoring_chooses_the_length():
+    """This variable ranks the rare cases well, but hardly ever makes one the likelier class."""
+    y = np.arange(1000) < 60
+    X = np.random.default_rng(0).normal(0.8 * y)[:, None]
+    fits = [DVCClassifier(scoring=s, random_state=0).fit(X, y) for s in ("accuracy", "roc_auc")]
+    assert [fit.length_ for fit in fits] == [0, 1]

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -130,6 +131,7 @@ def test_covariates_do_not_count_as_agreement(data):
     [
         (GaussianNB(), "selects no variables"),
         (make_pipeline(PCA(3), SelectKBest(k=1)), "PCA makes new columns"),
+        (make_pipeline(FrozenEstimator(SelectKBest()), GaussianNB()), "never refitted"),
         (SelectKBest, "Expected a scikit-learn estimator"),
     ],
 )
