@@ -82,8 +82,8 @@ def _fit_batch(problem: Problem, lanes: Sequence[Lane], settings: Settings) -> l
     for lane, task in zip(lanes, tasks, strict=True):
         skips = []
         if not settings.paper:
-            onehot, n_rows = problem.onehot(lane.rows), len(problem.codes)
-            skips = fit_discriminants(task.blocks, onehot, task.weights, n_rows, has_covariates)
+            onehot, n_cases = problem.onehot(lane.rows), len(np.unique(problem.subjects))
+            skips = fit_discriminants(task.blocks, onehot, task.weights, n_cases, has_covariates)
         chains.append(
             Chain(
                 encodings=lane.encodings,
