@@ -2,5 +2,6 @@
 
 from dvcstat.bayes._diffusion import DiffusionTreeClassifier
 from dvcstat.bayes._mlp import BayesianMLPClassifier
+from dvcstat.bayes._recipes import NealZhangClassifier
 
-__all__ = ["BayesianMLPClassifier", "DiffusionTreeClassifier"]
+__all__ = ["BayesianMLPClassifier", "DiffusionTreeClassifier", "NealZhangClassifier"]

@@ -24,7 +24,7 @@ def run_sweeps(
             advance(size)
 
 
-def kept_draws(n_draws: int, n_chains: int, total: int) -> set[int]:
-    """Space out each chain's share of about ``total`` saved draws, ending with its last."""
-    count = min(n_draws, max(1, total // n_chains))
+def kept_draws(n_draws: int, wanted: int) -> set[int]:
+    """Space out the draws that a chain saves, ending with its last."""
+    count = min(n_draws, wanted)
     return set((np.arange(1, count + 1) * n_draws // count - 1).tolist())

@@ -27,7 +27,7 @@ def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def diagnostics_table(quantities: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
-    """Summarise each quantity's series. Chains agree when 9 in 10 have an R-hat within the limit."""
+    """Summarise each quantity. Chains agree when 9 in 10 of its series have a low R-hat."""
     rows = []
     for name, (rhat, ess) in quantities.items():
         values, sizes = pd.Series(rhat).dropna(), pd.Series(ess).dropna()
@@ -50,13 +50,23 @@ def verdict(diagnostics: pd.DataFrame) -> str:
     failed = diagnostics[~diagnostics["agree"]]
     if failed.empty:
         return "The chains agree."
+    names = failed["quantity"]
+    if "member" in failed:
+        names = "the " + failed["member"] + " model's " + names
     parts = ", ".join(
-        f"{row.quantity} (R-hat up to {row.rhat_max:.2f})" for row in failed.itertuples()
+        f"{name} (R-hat up to {rhat:.2f})"
+        for name, rhat in zip(names, failed["rhat_max"], strict=True)
     )
     return (
         f"The chains disagree on {parts}; R-hat should be at most {MAX_RHAT}. Results are an "
         "average over chains that have not mixed, and may change with random_state. Raise n_draws "
         "and n_chains, or use fewer variables."
+    )
+
+
+def as_text(table: pd.DataFrame) -> str:
+    return table.to_string(
+        index=False, float_format=lambda v: f"{v:.3g}" if v < 100 else f"{v:.0f}"
     )
 
 

@@ -19,6 +19,7 @@ from dvcstat._input import (
 )
 from dvcstat._scaling import Scaling
 from dvcstat.bayes._diagnostics import (
+    as_text,
     diagnostics_table,
     rhat_and_ess,
     verdict,
@@ -139,8 +140,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
     def summary(self) -> str:
         """Report whether the chains agree."""
         check_is_fitted(self)
-        table = self.diagnostics_.to_string(index=False, float_format="{:.3g}".format)
-        return f"{verdict(self.diagnostics_)}\n\n{table}"
+        return f"{verdict(self.diagnostics_)}\n\n{as_text(self.diagnostics_)}"
 
     @property
     def divergence_times_(self) -> np.ndarray:
@@ -177,7 +177,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
         tables = [table]
         if X_unlabelled is not None:
             tables.append(read_matching(X_unlabelled, table.schema, owner=type(self).__name__))
-        refuse_large_tree(sum(map(len, tables)), int(np.maximum(table.schema.n_levels, 1).sum()))
+        _refuse_large(sum(map(len, tables)), int(np.maximum(table.schema.n_levels, 1).sum()))
         rule, r = check_choice("rule", self.rule, RULES), _read_r(self.r)
         weights = self._class_weights(labels)
         values = np.vstack([part.dense() for part in tables])
@@ -224,7 +224,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
         return proba
 
 
-def refuse_large_tree(n_cases: int, n_inputs: int) -> None:
+def _refuse_large(n_cases: int, n_inputs: int) -> None:
     if n_cases > MAX_CASES:
         raise ValueError(
             f"The diffusion tree takes at most {MAX_CASES:,} cases, labelled and unlabelled "

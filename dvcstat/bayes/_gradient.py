@@ -57,6 +57,8 @@ class LayerBuffer:
         self.arrays = [layer.numpy()[:, :w] for layer, w in zip(self.layers, widths, strict=True)]
 
     def load(self, values: Sequence[np.ndarray]) -> None:
+        # A trajectory that diverged leaves NaN in the constant units' rows too.
+        self.flat.zero_()
         for array, value in zip(self.arrays, values, strict=True):
             array[...] = value
 

@@ -1,161 +1,191 @@
-"""Hamiltonian Monte Carlo on the weights, given their precisions.
+"""Hamiltonian Monte Carlo on the weights and their prior widths together.
 
-Weights are a list with one array (chains, units, sources) per layer, and precisions a list of
-(chains, sources). The last source is the bias. The masses depend on the inputs and the precisions
-and never on the weights, which would change the stationary distribution.
+With the widths held, as in Neal's sampler, they could change only by Gibbs updates, which move a
+width by about ``1 / sqrt(2 * its number of weights)`` each. Here a trajectory moves standard normal
+weights and log widths, so only the data limit the widths. The masses depend on the inputs and the
+widths' anchors, and never on what moves, which would change the stationary distribution.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from dvcstat.bayes._gradient import BatchedNetwork, Likelihood
-
-Layers = list[np.ndarray]
+from dvcstat.bayes._network_prior import NetworkPrior, NetworkState
+from dvcstat.bayes._span import CaseSpan
+from dvcstat.bayes._widths import Widths, advance_widths, anchor_widths, source_widths
 
 # With more inputs per case than this, trajectories are cheaper in the span of the cases.
 _WIDE = 1.5
-# Half the logistic curve's bound of 1/4, which few cases of a fitted model are near.
-_OUTPUT_CURVATURE = 0.125
-
-
-def curvature_per_case(precisions: Layers, widths: Sequence[int]) -> np.ndarray:
-    """Neal's estimate of one case's curvature in a unit's summed input, as (layers, chains)."""
-    curvature = np.full((len(widths), len(precisions[0])), _OUTPUT_CURVATURE)
-    for index in range(len(widths) - 1, 0, -1):
-        curvature[index - 1] = curvature[index] * widths[index] / precisions[index][:, 0]
-    return curvature
-
-
-class CaseSpan:
-    """Coordinates for the part of the first layer that the training cases can see.
-
-    The likelihood reads a unit's ``p`` weights only through ``n`` sums, which are ``design' u``
-    with ``u`` standard normal under the prior. The rest of the weights keeps its prior.
-    """
-
-    def __init__(self, inputs: torch.Tensor, precisions: np.ndarray) -> None:
-        self._inputs = inputs
-        self._scale = torch.from_numpy(precisions**-0.5)[:, None, :]
-        scaled = (inputs * scale.T for scale in self._scale)
-        covariance = torch.stack([part.T @ part for part in scaled])
-        # Repeated cases make the covariance singular. The ridge is below float32 rounding.
-        covariance.diagonal(dim1=1, dim2=2).mul_(1 + 1e-10)
-        self.design = torch.linalg.cholesky(covariance).mT
-
-    def project(self, weights: torch.Tensor) -> torch.Tensor:
-        sums = weights @ self._inputs
-        return torch.linalg.solve_triangular(self.design, sums, upper=True, left=False)
-
-    def draw_weights(self, position: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-        """Draw weights from their prior, given that they project to ``position``."""
-        noise = rng.standard_normal((*position.shape[:2], len(self._inputs)), dtype=np.float32)
-        weights = torch.from_numpy(noise) * self._scale
-        gap = position - self.project(weights)
-        dual = torch.linalg.solve_triangular(self.design.mT, gap, upper=False, left=False)
-        return weights.addcmul_(dual @ self._inputs.T, self._scale**2)
+_N_LEADING = 24
+# These shape only the masses. The logistic curve's curvature is at most 1/4, but few cases of a
+# fitted model are near that. The other two limit a case's curvature in a log width.
+_OUTPUT_CURVATURE = 0.05
+_SATURATION, _OUTPUT_LIMIT = 0.03, 0.3
 
 
 class Dynamics:
-    """Leapfrog trajectories for one data set.
+    """Leapfrog trajectories for one data set. Velocities are kept in units of one step.
 
-    Upper layers have Neal's diagonal masses. The first layer has his rule as a full matrix,
-    ``curvature * X'X + diag(precisions)``, so correlated inputs do not shrink the step.
-    ``velocity`` is kept in units of one step.
+    ``sizes`` are the numbers of units in the hidden layers and the output.
     """
 
     def __init__(
-        self, inputs: np.ndarray, likelihood: Likelihood, widths: Sequence[int], n_chains: int
+        self,
+        inputs: np.ndarray,
+        likelihood: Likelihood,
+        sizes: Sequence[int],
+        prior: NetworkPrior,
+        n_chains: int,
     ) -> None:
         n_cases, n_inputs = inputs.shape
-        self.likelihood, self.widths, self.n_cases = likelihood, widths, n_cases
+        self.likelihood, self.sizes, self.prior, self.n_cases = likelihood, sizes, prior, n_cases
         self.inputs = torch.from_numpy(np.vstack([inputs.T, np.ones(n_cases)]).copy(order="C"))
-        self.mean_squares = self.inputs.square().mean(1).numpy()
+        self._mean_squares = self.inputs.square().mean(1).numpy()
         self.wide = n_inputs > _WIDE * n_cases
-        self.network = BatchedNetwork(
-            n_chains, n_cases if self.wide else n_inputs + 1, widths, n_cases
-        )
+        self._n_leading = min(_N_LEADING, n_cases // 3) if prior.ard_shape < math.inf else 0
+        n_sources = 1 + (self._n_leading + n_cases if self.wide else n_inputs)
+        self.network = BatchedNetwork(n_chains, n_sources, sizes, n_cases)
         if not self.wide:
             self.network.set_design(self.inputs.float())
             self._gram = self.inputs @ self.inputs.T
-        self.velocity, self._precision, self._mass, self._kick = (
-            self.network.new_buffer() for _ in range(4)
+        self.standard, self.velocity, self._width, self._mass, self._kick = (
+            self.network.new_buffer() for _ in range(5)
         )
 
     def transition(
-        self,
-        weights: Layers,
-        precisions: Layers,
-        curvature: np.ndarray,
-        step: np.ndarray,
-        n_steps: int,
-        rng: np.random.Generator,
+        self, state: NetworkState, step: np.ndarray, n_steps: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """Update ``weights`` in place, and return each chain's probability of acceptance."""
-        span = CaseSpan(self.inputs, precisions[0]) if self.wide else None
-        first = span.project(torch.from_numpy(weights[0])).numpy() if span else weights[0]
-        position = [first, *weights[1:]]
-        self.network.weights.load(position)
-        self.set_masses(precisions, curvature, step, span)
-        self.draw_velocity(rng)
+        """Update ``state`` in place, and return each chain's probability of acceptance."""
+        full, standard, span = self.launch(state, step, rng)
+        starts = [layer.position.copy() for layer in self.widths]
         with np.errstate(invalid="ignore", over="ignore"):
-            change = np.nan_to_num(self.leapfrog(n_steps), nan=np.inf)
+            change = np.nan_to_num(self.leapfrog(n_steps), nan=np.inf, neginf=np.inf)
         acceptance = np.exp(-np.maximum(change, 0))
         accepted = rng.random(len(step)) < acceptance
-        for old, new in zip(position, self.network.weights.arrays, strict=True):
-            old[accepted] = new[accepted]
+
+        for index, moved in enumerate(self.standard.arrays):
+            standard[index][accepted] = moved[accepted]
+            self.widths[index].position[~accepted] = starts[index][~accepted]
         if span:
-            weights[0] = span.draw_weights(torch.from_numpy(first), rng).numpy()
+            standard[0] = span.expand(standard[0], rng)
+        for index, layer in enumerate(full):
+            width = source_widths(layer.position)
+            state.weights[index] = standard[index] * width[:, None, :]
+            state.precisions[index] = width**-2
+        state.top = np.exp(-2 * full[0].position[:, -1])
         return acceptance
 
-    def set_masses(
-        self, precisions: Layers, curvature: np.ndarray, step: np.ndarray, span: CaseSpan | None
-    ) -> None:
-        first = np.ones((len(step), self.n_cases)) if span else precisions[0]
-        self._precision.load([layer[:, None, :] for layer in [first, *precisions[1:]]])
+    def _anchor_widths(self, state: NetworkState, rng: np.random.Generator) -> list[Widths]:
+        prior = self.prior
+        return [
+            anchor_widths(
+                precisions,
+                precisions[:, 0] if index else state.top,
+                (math.inf if index else prior.ard_shape, prior.shapes[index]),
+                prior.means[index],
+                rng,
+            )
+            for index, precisions in enumerate(state.precisions)
+        ]
+
+    def launch(
+        self, state: NetworkState, step: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[Widths], list[np.ndarray], CaseSpan | None]:
+        """Set up a trajectory from ``state``. Return its widths, standard weights and span."""
+        full = self._anchor_widths(state, rng)
+        standard = [
+            weights * np.sqrt(precisions)[:, None, :]
+            for weights, precisions in zip(state.weights, state.precisions, strict=True)
+        ]
+        span = CaseSpan(self.inputs, full[0], self._n_leading) if self.wide else None
         if span:
-            self.network.set_design(span.design.float().contiguous())
+            standard[0] = span.reduce(standard[0])
+        self.widths = [span.widths if span else full[0], *full[1:]]
+        self.standard.load(standard)
+        self._width.load([source_widths(layer.position)[:, None, :] for layer in self.widths])
+        self._set_masses([source_widths(layer.anchor) ** 2 for layer in full], span, step)
+        self._draw_velocity(rng)
+        return full, standard, span
+
+    def _set_masses(
+        self, variances: list[np.ndarray], span: CaseSpan | None, step: np.ndarray
+    ) -> None:
+        """Use Neal's estimates of curvature, at the anchors' prior ``variances`` of the weights."""
+        # First a case's curvature in each unit's summed input, then each source's mean square.
+        curvatures = [np.full(len(step), _OUTPUT_CURVATURE)]
+        for variance, size in zip(variances[:0:-1], self.sizes[:0:-1], strict=True):
+            curvatures.insert(0, curvatures[0] * size * variance[:, 0])
+        of_sources = [self._set_first_mass(curvatures[0], span, step)]
+        mean_squares = self._mean_squares
+        for index in range(1, len(self.sizes)):
+            unit = np.minimum(1, (mean_squares * variances[index - 1]).sum(1))
+            mean_squares = np.ones_like(variances[index])
+            mean_squares[:, :-1] = unit[:, None]
+            of_sources.append(
+                self.n_cases * mean_squares * curvatures[index][:, None] * variances[index]
+            )
+            self._mass.arrays[index][...] = ((1 + of_sources[-1]) / step[:, None] ** 2)[:, None, :]
+            self._kick.arrays[index][...] = 1 / self._mass.arrays[index]
+        for index, (layer, size) in enumerate(zip(self.widths, self.sizes, strict=True)):
+            saturation = _SATURATION * size * curvatures[index]
+            limit = np.maximum(saturation, _OUTPUT_LIMIT)
+            layer.launch(size * of_sources[index], self.n_cases * limit, step)
+
+    def _set_first_mass(
+        self, curvature: np.ndarray, span: CaseSpan | None, step: np.ndarray
+    ) -> np.ndarray:
+        """Use a full matrix, lest correlated inputs shrink the step. Return the data's diagonal."""
+        if span:
+            self.network.set_design(span.design.float())
         gram = span.design @ span.design.mT if span else self._gram
-        mass = gram * torch.from_numpy(curvature[0])[:, None, None]
+        scale = torch.from_numpy(source_widths(self.widths[0].anchor) * curvature[:, None] ** 0.5)
+        mass = (gram * scale[:, None, :]).mul_(scale[:, :, None])
+        diagonal = mass.diagonal(dim1=1, dim2=2)
+        of_sources = diagonal.numpy().copy()
         # The factor above 1 bounds the condition number, for the inverse in float32.
-        mass.diagonal(dim1=1, dim2=2).mul_(1 + 1e-4).add_(torch.from_numpy(first))
+        diagonal.mul_(1 + 1e-4).add_(1)
         self._root = torch.linalg.cholesky(mass).float() / torch.tensor(step).float()[:, None, None]
         self._inverse = torch.cholesky_inverse(self._root)
+        return of_sources
 
-        mean_squares = self.mean_squares
-        for index in range(1, len(self.widths)):
-            unit = np.minimum(1, (mean_squares / precisions[index - 1]).sum(1))
-            mean_squares = np.ones_like(precisions[index])
-            mean_squares[:, :-1] = unit[:, None]
-            diagonal = self.n_cases * mean_squares * curvature[index, :, None] + precisions[index]
-            self._mass.arrays[index][...] = (diagonal / step[:, None] ** 2)[:, None, :]
-            self._kick.arrays[index][...] = 1 / self._mass.arrays[index]
-
-    def draw_velocity(self, rng: np.random.Generator) -> None:
+    def _draw_velocity(self, rng: np.random.Generator) -> None:
         self.velocity.load(
             [rng.standard_normal(array.shape, dtype=np.float32) for array in self.velocity.arrays]
         )
         self.velocity.upper.mul_(self._kick.upper.sqrt())
+        for layer in self.widths:
+            layer.draw_velocity(rng)
         first = self.velocity.layers[0]
         first.copy_(torch.linalg.solve_triangular(self._root, first, upper=False, left=False))
 
     def leapfrog(self, n_steps: int) -> np.ndarray:
-        """Advance the network's weights and ``velocity``, and return the change in energy."""
-        network, velocity = self.network, self.velocity
-        position, gradient = network.weights.flat, network.gradient
-        network.forward()
+        """Advance ``standard``, ``widths`` and their velocities, and return the change in energy."""
+        network, velocity, gradient = self.network, self.velocity, self.network.gradient
+        buffers = zip(gradient.layers, self.standard.layers, self._width.layers, strict=True)
+        layers = [
+            (*(part.numpy() for part in parts), w.position, w.velocity, w.anchor, w.mass, w.terms)
+            for parts, w in zip(buffers, self.widths, strict=True)
+        ]
+        self._forward()
         before = self._energy()
         for index in range(n_steps + 1):
-            share = -1.0 if 0 < index < n_steps else -0.5
+            share, goes_on = 1.0 if 0 < index < n_steps else 0.5, index < n_steps
             network.backward(self.likelihood)
-            gradient.flat.addcmul_(self._precision.flat, position)
-            velocity.layers[0].baddbmm_(gradient.layers[0], self._inverse, alpha=share)
-            velocity.upper.addcmul_(gradient.upper, self._kick.upper, value=share)
-            if index < n_steps:
-                position.add_(velocity.flat)
-                network.forward()
+            for arrays in layers:
+                advance_widths(*arrays, share, float(goes_on))
+            velocity.layers[0].baddbmm_(gradient.layers[0], self._inverse, alpha=-share)
+            velocity.upper.addcmul_(gradient.upper, self._kick.upper, value=-share)
+            if goes_on:
+                self.standard.flat.add_(velocity.flat)
+                self._forward()
         return self._energy() - before
+
+    def _forward(self) -> None:
+        torch.mul(self.standard.flat, self._width.flat, out=self.network.weights.flat)
+        self.network.forward()
 
     def _energy(self) -> np.ndarray:
         kinetic = [(self.velocity.layers[0] @ self._root).square_().numpy()]
@@ -163,14 +193,10 @@ class Dynamics:
             mass * velocity**2
             for mass, velocity in zip(self._mass.arrays[1:], self.velocity.arrays[1:], strict=True)
         ]
-        prior = [
-            precision * weights**2
-            for precision, weights in zip(
-                self._precision.arrays, self.network.weights.arrays, strict=True
-            )
-        ]
+        prior = [np.square(array) for array in self.standard.arrays]
         squares = sum(part.sum((1, 2), dtype=np.float64) for part in kinetic + prior)
-        return squares / 2 - self.likelihood.log_likelihood(self.network.values[-1])
+        widths = sum(layer.energy() for layer in self.widths)
+        return squares / 2 + widths - self.likelihood.log_likelihood(self.network.values[-1])
 
     def first_sums(self, first: np.ndarray) -> np.ndarray:
         """Return the summed inputs (chains, units, cases) under the first layer's weights."""

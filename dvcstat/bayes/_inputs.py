@@ -50,7 +50,7 @@ def tilt(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def fit_inputs(values: np.ndarray, n_levels: np.ndarray, scale: Any) -> Scaling:
-    """Centre the columns, and give each a variance of 1, or without ``scale`` a mean variance of 1."""
+    """Centre the columns, and give each a variance of 1; without ``scale``, only on average."""
     scaling = fit_scaling(values, n_levels)
     numbers = np.isfinite(scaling.scale) & (scaling.level < 0)
     if check_choice("scale", scale, (True, False)) or not numbers.any():

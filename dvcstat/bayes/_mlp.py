@@ -11,6 +11,7 @@ from dvcstat._codec import saveable
 from dvcstat._input import Table, check_choice, check_count, check_number, draw_seed
 from dvcstat._scaling import Scaling
 from dvcstat.bayes._diagnostics import (
+    as_text,
     diagnostics_table,
     rhat_and_ess,
     verdict,
@@ -31,7 +32,7 @@ class BayesianMLPClassifier(BayesianClassifier):
 
     The weights from each input share a prior width, its relevance, which has a heavy-tailed prior
     of its own (automatic relevance determination, ARD). Sampling alternates Hamiltonian Monte Carlo
-    on the weights with updates of the widths. A ``ConvergenceWarning`` says when chains disagree.
+    with Gibbs updates of the widths. A ``ConvergenceWarning`` says when chains disagree.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ class BayesianMLPClassifier(BayesianClassifier):
     n_chains : int, default 8
     n_draws, n_warmup : int, default 300 and 150
         Draws of each chain that are used, and that come first to tune the step size. A draw takes
-        about 32 leapfrog steps.
+        32 leapfrog steps.
     class_weight : None, "balanced" or dict
         Tilts the predictions. "balanced" minimises the expected balanced error.
     random_state, n_jobs, verbose
@@ -116,8 +117,7 @@ class BayesianMLPClassifier(BayesianClassifier):
         """Report whether the chains agree, and the most relevant variables."""
         check_is_fitted(self)
         tables = [self.diagnostics_, self.relevance_.nlargest(_N_LEADING, "relevance")]
-        texts = [table.to_string(index=False, float_format="{:.3g}".format) for table in tables]
-        return "\n\n".join([verdict(self.diagnostics_), *texts])
+        return "\n\n".join([verdict(self.diagnostics_), *map(as_text, tables)])
 
     def _fit(self, X: Any, y: Any, *, diagnose: bool) -> Self:
         table, labels = self._read_training(X, y)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,6 @@ from dvcstat.bayes._network_prior import NetworkPrior
 
 _N_KEPT = 200
 _N_PROBES = 40
-_STEPS_PER_DRAW = 32
-# Below this many inputs times cases, the cost of a torch call outweighs its arithmetic: all chains
-# then share one batch. Above it, batches of four run on threads.
-_SMALL_DESIGN = 30_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,15 @@ def network_proba(layers: Sequence[np.ndarray], inputs: np.ndarray) -> np.ndarra
     for layer in layers[1:]:
         sums = layer[:, :, :-1] @ np.tanh(sums) + layer[:, :, -1:]
     return expit(np.hstack([-sums, sums])) if sums.shape[1] == 1 else softmax(sums, axis=1)
+
+
+def batch_size(inputs: np.ndarray, n_chains: int) -> int:
+    """All chains share one batch while a torch call costs more than its arithmetic.
+
+    Larger problems run on threads, in at least two batches.
+    """
+    is_small = inputs.size + 25 * len(inputs) < 30_000
+    return n_chains if is_small else int(np.clip(n_chains // 2, 2, 4))
 
 
 def sample_networks(
@@ -73,10 +77,7 @@ def sample_networks(
         np.empty((n_chains, n_draws, size), dtype=np.float32)
         for size in (len(traced_inputs), 1, inputs.shape[1], 1)
     )
-    # With few cases the widths mix more slowly than the weights, and short trajectories serve best.
-    n_steps = int(np.clip(0.75 * np.sqrt(len(inputs)), 8, _STEPS_PER_DRAW))
-    thin = round(_STEPS_PER_DRAW / n_steps)
-    kept = kept_draws(n_draws, n_chains, _N_KEPT)
+    kept = kept_draws(n_draws, -(-_N_KEPT // n_chains))
 
     def sampler(chains: slice, networks: list, rng: np.random.Generator) -> Iterator[None]:
         sweeps = run_chains(
@@ -85,11 +86,10 @@ def sample_networks(
             (*hidden, len(targets)),
             prior,
             n_chains=len(widths[chains]),
-            n_warmup=n_warmup * thin,
-            n_steps=n_steps,
+            n_warmup=n_warmup,
             rng=rng,
         )
-        for draw, sweep in enumerate(islice(sweeps, thin - 1, None, thin), start=-n_warmup):
+        for draw, sweep in enumerate(sweeps, start=-n_warmup):
             if draw >= 0:
                 proba = network_proba(sweep.state.weights, traced_inputs)
                 predictions[chains, draw] = proba[:, traced_classes, np.arange(proba.shape[2])]
@@ -100,7 +100,7 @@ def sample_networks(
                 networks.append([layer.astype(np.float32) for layer in sweep.state.weights])
             yield
 
-    size = n_chains if inputs.size + 25 * len(inputs) < _SMALL_DESIGN else 4
+    size = batch_size(inputs, n_chains)
     batches = [slice(start, start + size) for start in range(0, n_chains, size)]
     saved: list[list] = [[] for _ in batches]
     samplers = list(map(sampler, batches, saved, rng.spawn(len(batches))))

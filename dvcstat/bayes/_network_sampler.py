@@ -1,4 +1,4 @@
-"""The network's Markov chain: HMC, Gibbs updates, rescaling moves, and the warm-up."""
+"""The network's Markov chain: HMC, Gibbs updates, redrawn relevances, and the warm-up."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,17 @@ from itertools import count
 import numpy as np
 
 from dvcstat.bayes._gradient import Likelihood
-from dvcstat.bayes._hmc import Dynamics, curvature_per_case
+from dvcstat.bayes._hmc import Dynamics
 from dvcstat.bayes._network_prior import (
     NetworkPrior,
     NetworkState,
     initial_state,
     update_precisions,
 )
-from dvcstat.bayes._rescaling import rescale_inputs, rescale_layers
 
 _TARGET_ACCEPTANCE = 0.8
+_N_STEPS = 32
+_REDRAW_TRIES = 6
 
 
 @dataclass(frozen=True)
@@ -37,31 +38,47 @@ def run_chains(
     *,
     n_chains: int,
     n_warmup: int,
-    n_steps: int,
     rng: np.random.Generator,
 ) -> Iterator[Sweep]:
     """Yield sweeps without end. The first ``n_warmup`` tune the sampler, and are not draws."""
-    dynamics = Dynamics(inputs, likelihood, widths, n_chains)
+    dynamics = Dynamics(inputs, likelihood, widths, prior, n_chains)
     state = initial_state(inputs.shape[1], widths, n_chains, rng)
-    step = np.full(n_chains, 0.1)
+    step = np.full(n_chains, 0.2)
     for index in count():
-        curvature = curvature_per_case(state.precisions, widths)
-        jittered = step * rng.uniform(0.6, 1.2, n_chains)
-        acceptance = dynamics.transition(
-            state.weights, state.precisions, curvature, jittered, n_steps, rng
-        )
-        # Weights that have not yet met the data would shrink, and their precisions keep them there.
-        if index >= n_warmup // 10:
-            update_precisions(state, prior, rng)
-            rescale_layers(state, prior, dynamics, rng)
-            if np.isfinite(prior.ard_shape):
-                rescale_inputs(state, prior, dynamics, rng)
-        log_likelihood = dynamics.log_likelihood(
-            dynamics.first_sums(state.weights[0]), state.weights[1:]
-        )
+        # The occasional short step frees a chain from a region where the usual one fails.
+        jittered = step * rng.beta(3, 1, n_chains)
+        acceptance = dynamics.transition(state, jittered, _N_STEPS, rng)
+        update_precisions(state, prior, rng)
+        log_likelihood = redraw_relevances(state, dynamics, rng)
         if not np.isfinite(log_likelihood).all():
             raise FloatingPointError("The network's log likelihood is not finite.")
         if index < n_warmup:
             gain = 1 / (1 + 20 * index / n_warmup)
             step = np.minimum(1, step * np.exp(gain * (acceptance - _TARGET_ACCEPTANCE)))
         yield Sweep(state, log_likelihood, acceptance, step)
+
+
+def redraw_relevances(
+    state: NetworkState, dynamics: Dynamics, rng: np.random.Generator
+) -> np.ndarray:
+    """Propose widths from their prior for a few inputs at a time, scaling their weights along.
+
+    This is how an ignored input gets its chance. Returns the log likelihood afterwards.
+    """
+    weights, precisions = state.weights[0], state.precisions[0]
+    n_chains, n_inputs = len(weights), precisions.shape[1] - 1
+    inputs, half_shape = dynamics.inputs.numpy(), dynamics.prior.ard_shape / 2
+    sums = dynamics.first_sums(weights)
+    current = dynamics.log_likelihood(sums, state.weights[1:])
+    for _ in range(_REDRAW_TRIES if np.isfinite(half_shape) else 0):
+        size = 1 + int(n_inputs / 12 * rng.random())
+        block = rng.choice(n_inputs, size, replace=False)
+        drawn = rng.gamma(half_shape, state.top[:, None] / half_shape, (n_chains, size))
+        change = weights[:, :, block] * (np.sqrt(precisions[:, block] / drawn) - 1)[:, None, :]
+        moved = sums + change.astype(np.float32) @ inputs[block].astype(np.float32)
+        proposed = dynamics.log_likelihood(moved)
+        for chain in np.flatnonzero(current - proposed < rng.standard_exponential(n_chains)):
+            weights[chain][:, block] += change[chain]
+            precisions[chain, block] = drawn[chain]
+            sums[chain], current[chain] = moved[chain], proposed[chain]
+    return current

@@ -1,6 +1,6 @@
 """Updates of the two-level Gamma prior that the network and the diffusion tree share.
 
-``G(shape, mean)`` is the Gamma distribution with shape ``shape / 2`` and the given mean. The prior is
+``G(shape, mean)`` is the Gamma law with shape ``shape / 2`` and the given mean. The prior is
 ``top ~ G(top_shape, top_mean)``, ``precision_i ~ G(shape, top)``, ``z_ij ~ N(0, 1 / precision_i)``.
 """
 

@@ -10,7 +10,7 @@ from dvcstat.bayes._chains import kept_draws, run_sweeps
 from dvcstat.bayes._tree_sampler import TreeChain, TreeDraw, TreePrior, starting_tree
 from dvcstat.bayes._tree_state import log_likelihood
 
-_N_KEPT = 64
+_KEPT_PER_CHAIN = 16
 
 
 def sample_trees(
@@ -30,7 +30,7 @@ def sample_trees(
         name: np.empty((n_chains, n_draws, 1))
         for name in ("log likelihood", "root time", "divergence rate")
     }
-    kept = kept_draws(n_draws, n_chains, _N_KEPT)
+    kept = kept_draws(n_draws, _KEPT_PER_CHAIN)
     saved: list[list[TreeDraw]] = [[] for _ in range(n_chains)]
 
     def sampler(index: int, rng: np.random.Generator) -> Iterator[None]:

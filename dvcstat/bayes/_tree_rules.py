@@ -87,7 +87,7 @@ def consensus_votes(merges: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, 
 
 
 def join_consensus(merges: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Return the node of the consensus tree with which average linkage would merge each new case."""
+    """Return the consensus tree's node with which average linkage would merge each new case."""
     n_cases = times.shape[1]
     sizes = np.concatenate([np.ones(n_cases), merges[:, 3]])
     formed = np.concatenate([np.zeros(n_cases), merges[:, 2]])
@@ -104,7 +104,7 @@ def join_consensus(merges: np.ndarray, times: np.ndarray) -> np.ndarray:
 class TimeProcess:
     """A Gaussian process classifier whose kernel is the labelled cases' divergence times.
 
-    scikit-learn's takes no precomputed kernel, so it gets features whose dot products are the times.
+    scikit-learn's takes no precomputed kernel, so it gets features with those dot products.
     """
 
     def __init__(self, times: np.ndarray, codes: np.ndarray) -> None:

@@ -49,7 +49,7 @@ def build_tree(
     noise: np.ndarray,
     rates: np.ndarray,
 ) -> Tree:
-    """Build the state from the children ``forks`` (n - 1, 2) and ``depths`` of nodes n, n + 1, ..."""
+    """Build the state from the children, ``forks`` (n - 1, 2), and ``depths`` of nodes n on."""
     n_cases, n_features = values.shape
     origin = 2 * n_cases - 1
     parent = np.full(origin + 1, origin)

@@ -18,7 +18,8 @@ from dvcstat.bayes._tree_state import (
 _N_POINTS = 12_000  # quadrature points in a whole tree, within the bounds per edge below
 _N_MOMENTS = 2_000_000  # points times features, which bounds the memory
 _POINTS_PER_EDGE = (3, 24)
-_CASES_PER_BATCH = 64
+_CASES_PER_BATCH = 16
+_NEGLIGIBLE = 16.0  # points whose log weight is this far below the best are skipped
 
 
 @kernel
@@ -91,17 +92,29 @@ def attachments(
     mean, variance = (moments[:, :, k].reshape(log_mass.size, -1) for k in range(2))
     constant = log_mass.ravel() - (np.log(variance) + mean**2 / variance).sum(1) / 2
     coefficients = np.column_stack([mean / variance, -0.5 / variance, constant.clip(-1e300)])
-    moment_weights = np.stack([np.ones_like(times), times], axis=1)
     for start in range(0, len(values), _CASES_PER_BATCH):
         rows = slice(start, start + _CASES_PER_BATCH)
         batch = values[rows]
-        weights = coefficients @ np.column_stack([batch, batch**2, np.ones(len(batch))]).T
-        weights -= weights.max(0)
-        # The floor spares exp its slow path for results that underflow.
-        np.exp(np.maximum(weights, -100, out=weights), out=weights)
-        sums = moment_weights @ weights.reshape(n_edges, n_points, -1)
-        total = sums[:, 0].sum(0)
-        yield rows, sums[:, 0] / total, sums[:, 1] / total
+        log_weights = np.column_stack([batch, batch**2, np.ones(len(batch))]) @ coefficients.T
+        yield rows, *_sum_by_edge(log_weights, log_weights.max(axis=1), times)
+
+
+@kernel
+def _sum_by_edge(
+    log_weights: np.ndarray, largest: np.ndarray, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    n_edges, n_points = times.shape
+    chance, timed = np.zeros((n_edges, len(largest))), np.zeros((n_edges, len(largest)))
+    for case in range(len(largest)):
+        near = np.flatnonzero(log_weights[case] >= largest[case] - _NEGLIGIBLE)
+        total = 0.0
+        for point in near:
+            total += math.exp(log_weights[case, point] - largest[case])
+        for point in near:
+            weight = math.exp(log_weights[case, point] - largest[case]) / total
+            chance[point // n_points, case] += weight
+            timed[point // n_points, case] += weight * times[point // n_points, point % n_points]
+    return chance, timed
 
 
 @kernel

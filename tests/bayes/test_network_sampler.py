@@ -6,13 +6,15 @@ import torch
 from bayes_checks import SCALE, independent_z_scores, plant, with_bug, z_scores
 from scipy import integrate, special
 
-from dvcstat.bayes import _network_prior, _rescaling
-from dvcstat.bayes._gradient import BatchedNetwork, ClassLikelihood
-from dvcstat.bayes._hmc import CaseSpan, Dynamics, curvature_per_case
-from dvcstat.bayes._network_draws import network_proba
-from dvcstat.bayes._network_prior import NetworkPrior, NetworkState, initial_state
-from dvcstat.bayes._precisions import draw_top_precision
 from dvcstat._threads import single_threaded
+from dvcstat.bayes import _hmc, _network_prior, _network_sampler
+from dvcstat.bayes._gradient import BatchedNetwork, ClassLikelihood
+from dvcstat.bayes._hmc import Dynamics
+from dvcstat.bayes._network_draws import network_proba
+from dvcstat.bayes._network_prior import NetworkPrior, NetworkState, default_prior, initial_state
+from dvcstat.bayes._precisions import draw_top_precision
+from dvcstat.bayes._span import CaseSpan
+from dvcstat.bayes._widths import Widths
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +28,8 @@ def problem(widths, n_inputs=4, n_cases=12):
     inputs = rng.normal(size=(n_cases, n_inputs))
     codes = rng.integers(max(widths[-1], 2), size=n_cases)
     targets = codes[None] if widths[-1] == 1 else np.eye(widths[-1])[codes].T
-    dynamics = Dynamics(inputs, ClassLikelihood(targets), widths, 3)
+    prior = default_prior(n_inputs, widths[:-1], 2.0)
+    dynamics = Dynamics(inputs, ClassLikelihood(targets), widths, prior, 3)
     return inputs, codes, dynamics, initial_state(n_inputs, widths, 3, rng)
 
 
@@ -64,28 +67,25 @@ def test_gradient_check_catches_a_missing_slope(monkeypatch):
 
 def launch(step, n_inputs):
     _, _, dynamics, state = problem((5, 3, 1), n_inputs)
-    span = CaseSpan(dynamics.inputs, state.precisions[0]) if dynamics.wide else None
-    first = span.project(torch.tensor(state.weights[0])).numpy() if span else state.weights[0]
-    dynamics.network.weights.load([first, *state.weights[1:]])
-    curvature = curvature_per_case(state.precisions, dynamics.widths)
-    dynamics.set_masses(state.precisions, curvature, np.full(3, step), span)
-    dynamics.draw_velocity(np.random.default_rng(1))
+    dynamics.launch(state, np.full(3, step), np.random.default_rng(1))
     return dynamics
 
 
 def retracing_error(n_inputs):
-    dynamics = launch(0.2, n_inputs)
-    position = dynamics.network.weights.flat
+    dynamics = launch(0.1, n_inputs)
+    position = dynamics.standard.flat
     start = position.clone()
     dynamics.leapfrog(10)
     assert (position - start).abs().max() > 0.5
     dynamics.velocity.flat.neg_()
+    for layer in dynamics.widths:
+        layer.velocity *= -1
     dynamics.leapfrog(10)
     return (position - start).abs().max()
 
 
 def energy_error_ratio(n_inputs):
-    coarse, fine = launch(0.1, n_inputs).leapfrog(10), launch(0.05, n_inputs).leapfrog(20)
+    coarse, fine = launch(0.06, n_inputs).leapfrog(10), launch(0.03, n_inputs).leapfrog(20)
     return np.abs(coarse).sum() / np.abs(fine).sum()
 
 
@@ -99,6 +99,14 @@ def test_leapfrog_checks_catch_a_full_last_step(monkeypatch):
     plant(monkeypatch, Dynamics, "leapfrog", "0 < index < n_steps", "0 < index")
     assert retracing_error(4) > 0.01
     assert energy_error_ratio(4) < 3
+
+
+def test_a_divergent_trajectory_is_rejected_and_leaves_no_trace():
+    _, _, dynamics, state = problem((5, 3, 1))
+    rng, before = np.random.default_rng(0), state.weights[0].copy()
+    assert not dynamics.transition(state, np.full(3, 50.0), 30, rng).any()
+    np.testing.assert_allclose(state.weights[0], before)
+    assert dynamics.transition(state, np.full(3, 0.01), 5, rng).min() > 0.9
 
 
 def top_precision_z(draw, n_lower):
@@ -141,7 +149,7 @@ def prior_state(prior, n_inputs, widths, n_chains, rng):
 
 
 def geweke_z(moves, n_inputs=3, widths=(2, 1), ard_shape=10.0, n_sweeps=30):
-    """Alternate drawing labels with the moves, in many chains. The parameters must keep their prior.
+    """Alternate drawing labels with the moves. The parameters must keep their prior.
 
     The last summary, the log likelihood's change across a sweep, tests the link to the labels.
     """
@@ -150,7 +158,7 @@ def geweke_z(moves, n_inputs=3, widths=(2, 1), ard_shape=10.0, n_sweeps=30):
     inputs = rng.normal(size=(6, n_inputs))
     inputs[1] = inputs[0]
     state = prior_state(prior, n_inputs, widths, n_chains, rng)
-    dynamics = Dynamics(inputs, ClassLikelihood(np.zeros((1, 6))), widths, n_chains)
+    dynamics = Dynamics(inputs, ClassLikelihood(np.zeros((1, 6))), widths, prior, n_chains)
 
     def log_likelihood():
         return dynamics.log_likelihood(dynamics.first_sums(state.weights[0]), state.weights[1:])
@@ -161,15 +169,11 @@ def geweke_z(moves, n_inputs=3, widths=(2, 1), ard_shape=10.0, n_sweeps=30):
         dynamics.likelihood = ClassLikelihood(labels)
         before = log_likelihood()
         if "hmc" in moves:
-            curvature = curvature_per_case(state.precisions, widths)
-            step = np.full(n_chains, 0.6)
-            dynamics.transition(state.weights, state.precisions, curvature, step, 3, rng)
+            dynamics.transition(state, np.full(n_chains, 0.45), 4, rng)
         if "gibbs" in moves:
             _network_prior.update_precisions(state, prior, rng)
-        if "layers" in moves:
-            _rescaling.rescale_layers(state, prior, dynamics, rng)
-        if "inputs" in moves:
-            _rescaling.rescale_inputs(state, prior, dynamics, rng)
+        if "redraw" in moves:
+            _network_sampler.redraw_relevances(state, dynamics, rng)
         first, last = state.precisions[0], state.precisions[-1]
         summaries.append(
             [
@@ -189,7 +193,7 @@ def geweke_z(moves, n_inputs=3, widths=(2, 1), ard_shape=10.0, n_sweeps=30):
     return independent_z_scores(np.mean(summaries, axis=0).T, expected)
 
 
-ALL_MOVES = ("hmc", "gibbs", "layers", "inputs")
+ALL_MOVES = ("hmc", "gibbs", "redraw")
 
 
 @pytest.mark.parametrize(
@@ -197,10 +201,10 @@ ALL_MOVES = ("hmc", "gibbs", "layers", "inputs")
     [
         *[((move,), {}) for move in ALL_MOVES],
         (("hmc",), {"n_inputs": 12}),
-        (("layers",), {"n_inputs": 12, "widths": (2, 2, 1)}),
         (ALL_MOVES, {}),
         (ALL_MOVES, {"n_inputs": 12, "widths": (2, 2, 1)}),
-        (ALL_MOVES[:3], {"ard_shape": np.inf}),
+        (ALL_MOVES, {"ard_shape": np.inf}),
+        (ALL_MOVES, {"ard_shape": np.inf, "n_inputs": 12}),
     ],
 )
 def test_moves_keep_the_joint_distribution(moves, options):
@@ -217,10 +221,11 @@ def test_geweke_catches_a_wrong_gibbs_shape(monkeypatch):
     ("move", "owner", "name", "old", "new"),
     [
         ("hmc", Dynamics, "transition", "< acceptance", "< 1"),
-        ("hmc", CaseSpan, "draw_weights", "from_numpy(noise) *", "from_numpy(0.9 * noise) *"),
-        ("layers", _rescaling, "rescale_layers", "if n_held:", "if False:"),
-        ("layers", _rescaling, "rescale_layers", "density + dynamics", "density + 0 * dynamics"),
-        ("inputs", _rescaling, "rescale_inputs", "current - proposed", "0"),
+        ("hmc", CaseSpan, "expand", ".double()", ".double() * 0.9"),
+        ("hmc", CaseSpan, "__init__", "-widths.anchor[", "-widths.position["),
+        ("hmc", _hmc, "anchor_widths", "position + jitter", "position + 0 * jitter"),
+        ("hmc", Widths, "energy", "2 * shape * self", "1.5 * shape * self"),
+        ("redraw", _network_sampler, "redraw_relevances", "current - proposed", "0"),
     ],
 )
 def test_geweke_catches_a_bug_in_each_move(monkeypatch, move, owner, name, old, new):
@@ -243,14 +248,12 @@ def ridge_z(n_inputs):
     rng, n_chains = np.random.default_rng(4), 2000 * SCALE
     inputs = rng.normal(size=(6, n_inputs)) + rng.normal(size=(6, 1))
     targets, precision = rng.normal(size=6) * 3, rng.uniform(0.5, 4, n_inputs + 1)
-    dynamics = Dynamics(inputs, GaussianLikelihood(targets), (1,), n_chains)
-    weights, precisions = (
-        [np.zeros((n_chains, 1, n_inputs + 1))],
-        [np.tile(precision, (n_chains, 1))],
-    )
-    for _ in range(15):
-        step = rng.uniform(0.3, 0.6, n_chains)
-        dynamics.transition(weights, precisions, np.ones((1, n_chains)), step, 3, rng)
+    fixed = NetworkPrior((np.inf,), (1.0,), np.inf)
+    dynamics = Dynamics(inputs, GaussianLikelihood(targets), (1,), fixed, n_chains)
+    weights = [np.zeros((n_chains, 1, n_inputs + 1))]
+    state = NetworkState(weights, [np.tile(precision, (n_chains, 1))], np.ones(n_chains))
+    for _ in range(25):
+        dynamics.transition(state, rng.uniform(0.1, 0.3, n_chains), 6, rng)
 
     design = np.column_stack([inputs, np.ones(6)])
     information = design.T @ design + np.diag(precision)

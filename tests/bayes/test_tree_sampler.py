@@ -268,8 +268,9 @@ def test_cached_messages_equal_a_full_recomputation(monkeypatch):
     assert stale_message_error() < 1e-12
 
     def plant_bug():
-        old = "tree.depth[fork], tree.rest[fork] = depth, math.exp(-depth)\n    _gather_up(tree, fork)"
-        plant(monkeypatch, _tree_moves, "_graft", old, "; ".join(old.split("\n    ")[::-1]))
+        lines = ["tree.rest[fork] = depth, math.exp(-depth)", "_gather_up(tree, fork)"]
+        lines[0] = "tree.depth[fork], " + lines[0]
+        plant(monkeypatch, _tree_moves, "_graft", "\n    ".join(lines), "; ".join(lines[::-1]))
         monkeypatch.setattr(_tree_sampler, "regraft_moves", _tree_moves.regraft_moves.py_func)
 
     assert not stale_message_error(plant_bug) < 1e-3
