@@ -24,14 +24,14 @@ features <- alist(
   "span rotation" = predict(span_rotation(x), x),
   "stability" = dvc_stability(rivals$free, x, y, n_resamples = 4, seed = 1),
   "compare" = dvc_compare(rivals, x, y, cv = 2, n_repeats = 1, seed = 1),
-  "Bayesian network" = sample_briefly(bayesian_mlp, few, n_warmup = 20),
-  "diffusion tree" = sample_briefly(diffusion_tree, few, n_warmup = 20),
+  "Bayesian network" = sample_briefly(bayesian_mlp, few),
+  "diffusion tree" = sample_briefly(diffusion_tree, few),
   "recipe" = sample_briefly(neal_zhang, few, recipe = "small"),
   "save and load" = dvc_load(dvc_save(fit, path))
 )
 
 sample_briefly <- function(fun, data, ...) {
-  suppressWarnings(fun(data$x, data$y, n_chains = 2, n_draws = 20, seed = 1, ...))
+  suppressWarnings(fun(data$x, data$y, n_chains = 2, n_draws = 20, n_warmup = 20, seed = 1, ...))
 }
 
 inputs <- function(wide, narrow) {

@@ -22,7 +22,7 @@ from benchmarks._timing import best_time, markdown
 
 # Rows and columns of the wide table, and of the narrow one for models that need few columns.
 SIZES = {"small": ((100, 30), (40, 20)), "large": ((200, 20_000), (400, 50))}
-DRAWS = {"n_chains": 2, "n_draws": 20, "random_state": 1}
+DRAWS = {"n_chains": 2, "n_draws": 20, "n_warmup": 20, "random_state": 1}
 _IMPORTS = {
     "import dvcstat": "import dvcstat",
     "import a model from dvcstat": "from dvcstat import DVCClassifier",
@@ -66,8 +66,8 @@ def features(size: str, path: Path) -> dict[str, Callable[[], Any]]:
         "span rotation": lambda: dv.SpanRotation().fit(X).transform(X),
         "stability": lambda: dv.stability(chain, X, y, n_resamples=4, random_state=1),
         "compare": lambda: dv.compare(rivals, X, y, cv=2, n_repeats=1, random_state=1),
-        "Bayesian network": lambda: dv.BayesianMLPClassifier(n_warmup=20, **DRAWS).fit(few, few_y),
-        "diffusion tree": lambda: dv.DiffusionTreeClassifier(n_warmup=20, **DRAWS).fit(few, few_y),
+        "Bayesian network": lambda: dv.BayesianMLPClassifier(**DRAWS).fit(few, few_y),
+        "diffusion tree": lambda: dv.DiffusionTreeClassifier(**DRAWS).fit(few, few_y),
         "recipe": lambda: dv.NealZhangClassifier(recipe="small", **DRAWS).fit(few, few_y),
         "save and load": lambda: (dv.save(fit, path), dv.load(path)),
     }

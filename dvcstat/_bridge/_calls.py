@@ -1,5 +1,7 @@
 """Run one request from R, and hand back its value, warnings and error as data."""
 
+import atexit
+import multiprocessing
 import os
 import pkgutil
 import sys
@@ -9,6 +11,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 from dvcstat._bridge._from_r import from_r, refuse_unknown
@@ -66,6 +69,13 @@ def enter_fork() -> None:
     threadpool_limits(1)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
+
+
+def stop_workers() -> None:
+    """End joblib's worker processes and free their files. R exits without letting Python do so."""
+    if multiprocessing.active_children():
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+        atexit._run_exitfuncs()
 
 
 def _run(owner: Any, path: str, arguments: list[Any], options: dict[str, Any]) -> Any:

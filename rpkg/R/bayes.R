@@ -75,8 +75,9 @@ divergence_times <- function(object) {
 #' winning entries of the NIPS 2003 feature selection challenge.
 #'
 #' @inheritParams diffusion_tree
-#' @param ... Further options, by name. `n_chains` and `n_draws` set the sampling effort,
-#'   `n_relevant` the size of the set kept by relevance, and `cv` the folds that weigh the members.
+#' @param ... Further options, by name. `n_chains`, `n_draws` and `n_warmup` set the sampling
+#'   effort. `n_relevant` refits the small network on so many variables. `cv` gives the folds that
+#'   weigh the members.
 #' @param unlabelled Further cases, without classes, for the principal components and the tree.
 #' @param recipe `"small"` is a network on screened variables, and `"large"` one on principal
 #'   components. `"combo"` weighs both and the diffusion tree by their held-out loss.
@@ -86,7 +87,7 @@ divergence_times <- function(object) {
 #' @examples
 #' data <- make_mixture(60, 30, seed = 1)
 #' # So few draws make the example quick; a warning may say that they are too few.
-#' fit <- neal_zhang(data$x, data$y, recipe = "small", n_chains = 2, n_draws = 20, seed = 1)
+#' fit <- neal_zhang(data$x, data$y, recipe = "small", n_draws = 20, n_warmup = 20, seed = 1)
 #' fit$members
 #' selected_variables(fit)
 #' @export

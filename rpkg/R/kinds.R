@@ -1,10 +1,16 @@
 # How each Python estimator appears in R.
 #
-# `class` starts with the name of the function that fits it. `fields` are the attributes and methods
-# whose values it carries as plain data: the first is its main table, and a path's last part names
-# the element. `predictions` are its types of prediction beyond class and probability. `columns`
-# give the positions of the columns that it may read later, if those are not all.
+# class        Starts with the name of the function that fits it.
+# fields       What it carries as plain data, the main table first. Each is the path of an attribute
+#              or method, whose last part names the element, or a function of the model.
+# predictions  Its types of prediction beyond class and probability.
+# columns      Paths to the positions of the columns that it may read later, if those are not all.
+
 tree_fields <- c("frame_", "splits_", "cptable_", "variable_importance_")
+rotation_fields <- c(
+  components = function(state) component_table(state),
+  report = function(state) rotation_report(state)
+)
 adaptive_predictions <- c(length = "predict_length", cost = "predict_cost")
 
 model_kinds <- list(
@@ -31,6 +37,15 @@ model_kinds <- list(
     fields = c("rules", tree_fields, report = "__str__"),
     columns = "used_columns_"
   ),
+  Screener = list(
+    class = "screener",
+    fields = c("table_", "support_", report = function(state) screener_report(state))
+  ),
+  PowerPCA = list(
+    class = c("power_pca", "dvcstat_rotation"),
+    fields = c(rotation_fields, powers = function(state) power_table(state))
+  ),
+  SpanRotation = list(class = c("span_rotation", "dvcstat_rotation"), fields = rotation_fields),
   BayesianMLPClassifier = list(
     class = c("bayesian_mlp", "dvcstat_bayesian", "dvcstat_classifier"),
     fields = c("relevance_", "diagnostics_", "acceptance_rate_", report = "summary")

@@ -1,7 +1,9 @@
-# Fits a Python estimator to what read_call() gave. `y` is in its Python form.
-fit_model <- function(type, input, y = training_labels(input$y)) {
+# Fits a Python estimator to what read_call() gave. `y` and the further arguments of its fit()
+# are in their Python forms.
+fit_model <- function(type, input, y = training_labels(input$y), ...) {
   options <- python_options(input$options, colnames(input$x))
-  arguments <- c(list(table_record(input$x), y), row_arguments(input), verbose = options$verbose)
+  arguments <- c(list(table_record(input$x), y, ...), row_arguments(input))
+  arguments$verbose <- options$verbose
   state <- call_python(estimator(type, options), "fit", arguments)
   if (identical(y$kind, "labels")) {
     input$levels <- levels(as_classes(input$y))
@@ -20,9 +22,11 @@ new_model <- function(state, origin) {
   kept <- c("named", "outcome", "blueprint", "levels", "columns", "training")
   inherited <- Filter(Negate(is.null), unclass(origin)[intersect(kept, names(origin))])
   state <- structure(c(state, inherited), class = class(state))
-  fields <- lapply(kind$fields, function(path) ask(state, path))
-  given <- rlang::names2(kind$fields)
-  names(fields) <- ifelse(nzchar(given), given, gsub("^.*[.]|_$", "", kind$fields))
+  fields <- lapply(kind$fields, function(field) {
+    if (is.function(field)) field(state) else ask(state, field)
+  })
+  unnamed <- !nzchar(rlang::names2(fields))
+  names(fields)[unnamed] <- gsub("^.*[.]|_$", "", kind$fields[unnamed])
   if ("dvcstat_classifier" %in% kind$class) {
     state$classes <- class_names(state)
   }
@@ -34,7 +38,7 @@ new_model <- function(state, origin) {
 }
 
 column_names <- function(state, positions) {
-  ask(state, "schema_.names.take", record("positions", values = as_doubles(positions)))
+  ask(state, "schema_.names.take", as_positions(positions))
 }
 
 class_names <- function(state) {

@@ -78,7 +78,7 @@ read_folds <- function(value, columns, name) {
   }
   lapply(unname(value), function(split) {
     if (setequal(names(split), c("train", "test"))) split <- split[c("train", "test")]
-    lapply(unname(split), function(rows) record("positions", values = as_doubles(rows)))
+    lapply(unname(split), as_positions)
   })
 }
 

@@ -16,7 +16,7 @@
 #' * [avs_tree()]: `"tree"`, with each leaf's distribution of nu; `"blocks"`, those that each
 #'   subgroup needs; `"cost"`.
 #' * [sequential_rule()] and [select_by_cost()]: `"cost"`.
-#' * [screen_features()]: `"p_values"` of each test.
+#' * [screen_features()] and [screener()]: `"p_values"` of each test.
 #' * [dvc_stability()]: `"frequency"` of selection (`max_variables`).
 #' * [dvc_compare()]: `"differences"` with their intervals (`metric`).
 #' * [bayesian_mlp()]: `"relevance"` (`max_variables`).

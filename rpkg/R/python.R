@@ -75,6 +75,7 @@ setup_advice <- function(status) {
 bridge <- function() {
   if (is.null(the$bridge)) {
     the$bridge <- import_bridge()
+    reg.finalizer(the, function(env) env$bridge$stop_workers(), onexit = TRUE)
   }
   if (the$pid != Sys.getpid()) {
     the$pid <- Sys.getpid()

@@ -13,6 +13,8 @@
 #'   `prune()` also takes `"min"` for the least `xerror`, or `"1se"` for the smallest tree within
 #'   one standard error of that.
 #' @param maxdepth The greatest depth; the root has depth 0.
+#' @param cost A positive number for each variable, by name or in order. A split's improvement is
+#'   divided by it.
 #' @param xval The number of cross-validation folds (0 for none), or a fold for each row.
 #' @param object,tree A fitted tree.
 #' @param newdata A data frame, matrix or sparse matrix.
@@ -29,15 +31,19 @@
 #' predict(tree, head(airquality))
 #' @export
 regression_tree <- function(x, y, ..., data = NULL, weights = NULL, minsplit = NULL,
-                            minbucket = NULL, cp = 0.01, maxdepth = 30, xval = 10,
+                            minbucket = NULL, cp = 0.01, maxdepth = 30, xval = 10, cost = NULL,
                             keep_data = TRUE, n_jobs = NULL, verbose = interactive()) {
-  input <- read_call(own = "keep_data")
+  input <- read_call(own = c("keep_data", "cost"))
   if (!is.numeric(input$y) && !is.logical(input$y)) {
     refuse("y must hold numbers, since this is a regression tree; got ", class(input$y)[1], ".")
   }
   input$options$xval <- tree_folds(xval, input)
-  tree <- fit_model("RegressionTree", input, as_column(input$y))
+  tree <- fit_model("RegressionTree", input, as_column(input$y), cost = read_cost(cost))
   if (keep_data) keep_training(tree, input, seq_len(ncol(input$x))) else tree
+}
+
+read_cost <- function(cost) {
+  if (!is.null(cost)) as.list(read_named(cost, name = "cost"))
 }
 
 # Folds are drawn in R, and as rpart draws them, so that one seed gives both the same `xerror`.

@@ -50,6 +50,11 @@ as_doubles <- function(values) {
   array(as.double(values), length(values))
 }
 
+# Row or column numbers, which count from 0 when they arrive.
+as_positions <- function(numbers) {
+  record("positions", values = as_doubles(numbers))
+}
+
 # One value per row: a column, weights, groups or a response.
 as_column <- function(values) {
   if (is.null(values)) {

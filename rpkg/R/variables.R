@@ -61,5 +61,5 @@ as_variable_set <- function(value, name) {
   if (!rlang::is_integerish(value, finite = TRUE) || any(value < 1)) {
     refuse(name, " takes a mask, names, or positions from 1; got ", listed(value), ".")
   }
-  record("positions", values = as_doubles(unique(value)))
+  as_positions(unique(value))
 }

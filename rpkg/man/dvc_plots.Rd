@@ -46,7 +46,7 @@ The first figure of each kind of object is its default. Options are in parenthes
 \item \code{\link[=avs_tree]{avs_tree()}}: \code{"tree"}, with each leaf's distribution of nu; \code{"blocks"}, those that each
 subgroup needs; \code{"cost"}.
 \item \code{\link[=sequential_rule]{sequential_rule()}} and \code{\link[=select_by_cost]{select_by_cost()}}: \code{"cost"}.
-\item \code{\link[=screen_features]{screen_features()}}: \code{"p_values"} of each test.
+\item \code{\link[=screen_features]{screen_features()}} and \code{\link[=screener]{screener()}}: \code{"p_values"} of each test.
 \item \code{\link[=dvc_stability]{dvc_stability()}}: \code{"frequency"} of selection (\code{max_variables}).
 \item \code{\link[=dvc_compare]{dvc_compare()}}: \code{"differences"} with their intervals (\code{metric}).
 \item \code{\link[=bayesian_mlp]{bayesian_mlp()}}: \code{"relevance"} (\code{max_variables}).

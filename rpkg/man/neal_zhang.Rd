@@ -24,8 +24,9 @@ values are allowed. Or a formula, such as \code{y ~ .} or \code{y ~ . - id}.}
 
 \item{y}{The class of each row.}
 
-\item{...}{Further options, by name. \code{n_chains} and \code{n_draws} set the sampling effort,
-\code{n_relevant} the size of the set kept by relevance, and \code{cv} the folds that weigh the members.}
+\item{...}{Further options, by name. \code{n_chains}, \code{n_draws} and \code{n_warmup} set the sampling
+effort. \code{n_relevant} refits the small network on so many variables. \code{cv} gives the folds that
+weigh the members.}
 
 \item{data}{The data frame that a formula refers to.}
 
@@ -57,7 +58,7 @@ winning entries of the NIPS 2003 feature selection challenge.
 \examples{
 data <- make_mixture(60, 30, seed = 1)
 # So few draws make the example quick; a warning may say that they are too few.
-fit <- neal_zhang(data$x, data$y, recipe = "small", n_chains = 2, n_draws = 20, seed = 1)
+fit <- neal_zhang(data$x, data$y, recipe = "small", n_draws = 20, n_warmup = 20, seed = 1)
 fit$members
 selected_variables(fit)
 }

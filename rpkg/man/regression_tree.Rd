@@ -17,6 +17,7 @@ regression_tree(
   cp = 0.01,
   maxdepth = 30,
   xval = 10,
+  cost = NULL,
   keep_data = TRUE,
   n_jobs = NULL,
   verbose = interactive()
@@ -50,6 +51,9 @@ one standard error of that.}
 \item{maxdepth}{The greatest depth; the root has depth 0.}
 
 \item{xval}{The number of cross-validation folds (0 for none), or a fold for each row.}
+
+\item{cost}{A positive number for each variable, by name or in order. A split's improvement is
+divided by it.}
 
 \item{keep_data}{Whether to keep the training columns that later steps need.}
 

@@ -16,7 +16,7 @@ screen_features(
   k = NULL,
   adjust = "auto",
   min_nonzero = 4,
-  seed = NULL,
+  seed = 0,
   n_jobs = NULL,
   verbose = interactive()
 )
@@ -48,8 +48,8 @@ Westfall and Young's step-down.}
 
 \item{min_nonzero}{Numeric columns that are non-zero in fewer rows are not tested.}
 
-\item{seed}{A whole number; it gives the same result as that \code{random_state} in Python. By
-default it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} fixes the result.}
+\item{seed}{Seeds the permutations, where no exact p-value is available. \code{NULL} draws it from R's
+generator.}
 
 \item{n_jobs}{The number of threads; all cores by default. The result does not depend on it.}
 

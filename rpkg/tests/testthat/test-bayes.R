@@ -27,3 +27,12 @@ test_that("the diffusion tree numbers its cases from 1, the unlabelled ones last
   expect_identical(predict(fit, iris[3, ])$.pred_class, iris$Species[3])
   expect_draws(fit)
 })
+
+test_that("a recipe keeps the variable that matters", {
+  fit <- suppressWarnings(neal_zhang(
+    patients[1:3], patients$status,
+    recipe = "small", n_relevant = 1, n_chains = 2, n_draws = 20, n_warmup = 20, seed = 1
+  ))
+  expect_identical(selected_variables(fit), "HLA-A")
+  expect_gt(mean(predict(fit, patients[1])$.pred_class == patients$status), 0.8)
+})

@@ -22,6 +22,12 @@ test_that("each rule is R code that selects exactly its leaf's rows", {
   }
 })
 
+test_that("costs steer the splits as in rpart", {
+  tree <- regression_tree(mpg ~ wt + hp, mtcars, cost = c(hp = 1, wt = 9), xval = 0)
+  peer <- rpart::rpart(mpg ~ wt + hp, mtcars, cost = c(9, 1), xval = 0)
+  expect_identical(as.character(tree$frame$var), peer$frame$var)
+})
+
 test_that("a factor is not a response", {
   expect_refusal(regression_tree(status ~ ., patients), "y must hold numbers")
 })
