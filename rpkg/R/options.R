@@ -69,7 +69,9 @@ read_folds <- function(value, columns, name) {
     value <- lapply(split(rows, value, drop = TRUE), function(test) list(rows[-test], test))
   }
   is_rows <- function(rows) is.numeric(rows) && isTRUE(all(rows >= 1 & rows == round(rows)))
-  is_split <- function(split) is.list(split) && length(split) == 2 && all(vapply(split, is_rows, NA))
+  is_split <- function(split) {
+    is.list(split) && length(split) == 2 && all(vapply(split, is_rows, NA))
+  }
   if (!all(vapply(value, is_split, NA))) {
     refuse(
       "cv must be a number of folds, a fold for each row, an rsample object, or a list of ",

@@ -1,8 +1,8 @@
 # Runs a Python function of (X, y) on what read_call() gave. `first` are arguments before those.
 analyse <- function(path, input, class, first = list()) {
   arguments <- c(
-    first, list(table_record(input$x), training_labels(input$y, warn = FALSE)), row_arguments(input),
-    python_options(input$options, colnames(input$x))
+    first, list(table_record(input$x), training_labels(input$y, warn = FALSE)),
+    row_arguments(input), python_options(input$options, colnames(input$x))
   )
   new_result(call_python(NULL, path, arguments), class)
 }

@@ -5,7 +5,8 @@ predictors <- function(formula, data = patients, ...) {
 test_that("the dot expands at 20,000 columns, and so does a formula that lists thousands", {
   wide <- data.frame(id = paste0("p", 1:12), y = 1:12, matrix(0:1, 12, 20000))
   expect_identical(predictors(y ~ . - id, wide), names(wide)[-(1:2)])
-  expect_identical(predictors(stats::reformulate(names(wide)[3:3000], "y"), wide), names(wide)[3:3000])
+  terms <- names(wide)[3:3000]
+  expect_identical(predictors(stats::reformulate(terms, "y"), wide), terms)
 })
 
 test_that("terms are added and removed in order, under their own names", {

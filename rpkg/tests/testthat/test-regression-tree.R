@@ -18,7 +18,8 @@ test_that("each rule is R code that selects exactly its leaf's rows", {
   nodes <- predict(tree, x, type = "node")$.node
   expect_gt(nrow(tree$rules), 10)
   for (k in seq_len(nrow(tree$rules))) {
-    expect_identical(which(eval(str2lang(tree$rules$rule[k]), x)), which(nodes == tree$rules$node[k]))
+    selected <- eval(str2lang(tree$rules$rule[k]), x)
+    expect_identical(which(selected), which(nodes == tree$rules$node[k]))
   }
 })
 

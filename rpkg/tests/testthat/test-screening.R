@@ -14,8 +14,10 @@ test_that("sparse input, strata and a level per test reach the screen", {
   expect_identical(which(expected$selected), mixture$relevant)
   expect_draws(expected)
 
-  levels <- c(runs = 0, rank = 1)
-  result <- screen_features(status ~ ., patients, strata = stage, tests = names(levels), alpha = levels)
+  result <- screen_features(
+    status ~ ., patients,
+    strata = stage, tests = c("rank", "runs"), alpha = c(runs = 0, rank = 1)
+  )
   expect_identical(result$variable, names(patients)[1:6])
   expect_true(all(result$selected))
 })
