@@ -37,7 +37,7 @@ def measure(data: _data.DataSet, seed: int) -> dict[str, Any] | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--splits", type=int, default=2)
     options = parser.parse_args()
     sets = (_data.read(options.folder, name) for name in _data.names(options.folder))
     rows = [measure(data, seed) for data in sets for seed in range(options.splits)]

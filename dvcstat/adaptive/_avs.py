@@ -13,10 +13,10 @@ from dvcstat._codec import saveable
 from dvcstat._input import Table, check_choice, check_number, draw_seed, read_vector
 from dvcstat._report import Report
 from dvcstat._threads import thread_map
-from dvcstat.adaptive._base import AdaptiveClassifier, chain_costs
+from dvcstat.adaptive._base import AdaptiveClassifier, chain_costs, running_totals
 from dvcstat.adaptive._calibration import calibrate, frontier_table
 from dvcstat.adaptive._growing import Grower, Grown
-from dvcstat.adaptive._leaves import NodeTotals, by_budget, by_coverage
+from dvcstat.adaptive._leaves import Layout, NodeTotals, by_budget, by_coverage
 from dvcstat.adaptive._subgroups import held_out_subgroups, new_case_subgroups
 from dvcstat.adaptive._summary import summarise_avs
 from dvcstat.chain import DVCClassifier
@@ -89,6 +89,7 @@ class AVSClassifier(AdaptiveClassifier):
     fold_totals_: list[NodeTotals]
     fold_nodes_: list[np.ndarray]
     spending_: np.ndarray
+    fold_spending_: np.ndarray
 
     def __init__(
         self,
@@ -174,9 +175,9 @@ class AVSClassifier(AdaptiveClassifier):
 
     @property
     def frontier_(self) -> pd.DataFrame:
-        """Held-out error against mean cost, for shorter and longer leaves than those selected."""
+        """Held-out error against mean cost of the outer folds' trees, as their leaves lengthen."""
         check_is_fitted(self)
-        n_variables, cost = self.spending_
+        n_variables, cost = self.fold_spending_
         return frontier_table(self.calibration_, {"n_variables": n_variables, "cost": cost})
 
     def _settle(self, tree: RegressionTree, totals: NodeTotals, folds: list[NodeTotals]) -> None:
@@ -190,9 +191,10 @@ class AVSClassifier(AdaptiveClassifier):
             max_loss, settings = None, np.union1d(_COVERAGES, self.coverage_)[::-1]
             boldest = settings.tolist().index(self.coverage_)
             lay_out = partial(by_coverage, coverages=settings, merge=not chain.settings_.paper)
+        layouts = [lay_out(fold) for fold in folds]
         tried = [
-            lay_out(fold).lengths[:, fold.locate(nodes)]
-            for fold, nodes in zip(folds, self.fold_nodes_, strict=True)
+            layout.lengths[:, fold.locate(nodes)]
+            for fold, layout, nodes in zip(folds, layouts, self.fold_nodes_, strict=True)
         ]
         calibration = calibrate(chain.validation_, np.hstack(tried), max_loss, boldest)
         layout, chosen = lay_out(totals), calibration.chosen
@@ -203,7 +205,10 @@ class AVSClassifier(AdaptiveClassifier):
             zip(self.totals_.ids.tolist(), layout.lengths[chosen, kept].tolist(), strict=True)
         )
         self.row_nodes_ = self.totals_.ids[self.totals_.locate(self.row_nodes_)]
-        self.spending_ = np.array([totals.total(v, layout) for v in (totals.sizes, totals.costs)])
+        self.spending_ = np.array(
+            [totals.total(values, layout)[chosen] for values in (totals.sizes, totals.costs)]
+        )
+        self.fold_spending_ = _fold_spending(chain, folds, layouts)
 
     def _descend(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The position of each case's node, and a mask of the ``_columns`` read on the way."""
@@ -220,7 +225,7 @@ class AVSClassifier(AdaptiveClassifier):
         return lengths, consulted | (self._positions <= lengths[:, None]), None
 
     def _spending(self) -> tuple[float, float]:
-        return tuple(self.spending_[:, self.calibration_.chosen])
+        return tuple(self.spending_)
 
     def _reads_everything(self) -> bool:
         return min(self.node_lengths_.values()) == self.estimator_.length_
@@ -263,6 +268,24 @@ def _grow_trees(
 
     lanes = cross_fit(chain, table)
     return thread_map(lambda lane: grower.grow(*lane), lanes, chain.n_jobs)
+
+
+def _fold_spending(
+    chain: DVCClassifier, folds: list[NodeTotals], layouts: list[Layout]
+) -> np.ndarray:
+    """The mean number of variables and mean cost (2, settings) of the outer folds' trees.
+
+    As in ``chain_``, a fold's blocks count as the final chain's blocks that answer to them.
+    """
+    final, spending = running_totals(chain, chain.model_.blocks[: chain.length_ + 1]), []
+    for fold, nodes, layout in zip(chain.validation_.folds, folds, layouts, strict=True):
+        answering = np.searchsorted(fold.lengths[: chain.length_], np.arange(fold.length + 1))
+        answering[-1] = chain.length_
+        shifts = final[:, answering] - running_totals(chain, fold.blocks[: fold.length + 1])
+        shares = nodes.sizes[:, -1:] / nodes.sizes[0, -1] if nodes.sizes[0, -1] else 1.0
+        values = np.array([nodes.sizes, nodes.costs]) + shares * shifts[:, None]
+        spending.append([nodes.total(part, layout) for part in values])
+    return np.mean(spending, axis=0).round(9)
 
 
 def _read_coverage(coverage: Any) -> float | None:

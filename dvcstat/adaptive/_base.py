@@ -159,3 +159,8 @@ class AdaptiveClassifier(Classifier, Selector):
 def chain_costs(chain: DVCClassifier) -> Costs:
     """The chain's costs, or a count of variables if it has none."""
     return chain.costs_ or Costs.counting(chain.n_features_in_)
+
+
+def running_totals(chain: DVCClassifier, blocks: list[np.ndarray]) -> np.ndarray:
+    """The number of variables and the cost (2, len(blocks)) up to each of some blocks."""
+    return np.array([np.cumsum([len(block) for block in blocks]), chain_costs(chain).along(blocks)])

@@ -17,7 +17,7 @@ from dvcstat.chain._validation import Validation
 _Z = 1.6448536269514722  # one-sided 95%
 _N_PARTS = 5
 # Using all of max_loss must save this share of the chain's cost, or the loss is not worth it.
-_LEAST_SAVING = 0.25
+_LEAST_SAVING = 0.2
 
 
 @saveable
@@ -48,24 +48,28 @@ def calibrate(
     max_loss: float | None,
     boldest: int,
     spent: np.ndarray | None = None,
+    stakes: np.ndarray | float = 0.0,
 ) -> Calibration:
     """Choose a row of ``lengths`` (settings, held-out cases), up to the ``boldest`` allowed.
 
     With no ``max_loss``, that one is taken. Otherwise both the counted loss and the loss that the
     probabilities expect must be within it, there and at every safer setting: in a small sample
     the count alone is often zero by luck. ``spent``, shaped like ``lengths``, is the share of the
-    chain's cost; with it, a safer setting wins if it costs little more.
+    chain's cost; with it, a safer setting wins if it costs little more. ``stakes`` is the most
+    that each setting can expect to lose on a case. One unseen subject is charged that much, so
+    that a setting cannot hug the few cases that could have shown a loss.
     """
     cases = validation.held_out()
     weights = cases.weights * validation.class_weights[cases.codes]
     wrong, expected = _outcomes(validation, lengths)
-    excess = wrong - wrong[0]
+    excess, telling = wrong - wrong[0], np.ptp(lengths, axis=0) > 0
 
     def choose(among: np.ndarray) -> int:
         if max_loss is None or not among.any():
             return boldest if max_loss is None else 0
         shares = weights * among / weights[among].sum()
         loss = np.maximum(excess @ shares, expected @ shares)
+        loss += stakes / (len(np.unique(cases.subjects[among & telling])) + 1)
         over = loss > max_loss + 1e-12
         n_allowed = int(np.append(over[: boldest + 1], True).argmax())
         if spent is None:

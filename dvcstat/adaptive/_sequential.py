@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from dvcstat._codec import saveable
 from dvcstat._input import Table, check_choice, check_number
 from dvcstat._report import Report
-from dvcstat.adaptive._base import AdaptiveClassifier, chain_costs
+from dvcstat.adaptive._base import AdaptiveClassifier, chain_costs, running_totals
 from dvcstat.adaptive._calibration import calibrate, frontier_table
 from dvcstat.adaptive._difficulty import shortest_length, stopping_lengths, tilt
 from dvcstat.adaptive._summary import summarise_sequential
@@ -84,7 +84,7 @@ class SequentialClassifier(AdaptiveClassifier):
         validation, thresholds = chain.validation_, np.union1d(_THRESHOLDS, lowest)[::-1]
         lengths, spent = _try_in_folds(chain, thresholds)
         boldest = thresholds.tolist().index(lowest)
-        calibration = calibrate(validation, lengths, max_loss, boldest, spent)
+        calibration = calibrate(validation, lengths, max_loss, boldest, spent, 1 - thresholds)
         self.__dict__.update(
             schema_=chain.schema_,
             classes_=chain.classes_,
@@ -181,9 +181,8 @@ class SequentialClassifier(AdaptiveClassifier):
 
     def _totals(self) -> np.ndarray:
         """The number of variables and the cost at each length."""
-        blocks = self.estimator_.model_.blocks[: self.estimator_.length_ + 1]
-        sizes = np.cumsum([len(block) for block in blocks])
-        return np.array([sizes, chain_costs(self.estimator_).along(blocks)])
+        chain = self.estimator_
+        return running_totals(chain, chain.model_.blocks[: chain.length_ + 1])
 
     def _stops(self, risks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each case stops, and its confidence (lengths, n) along the way."""

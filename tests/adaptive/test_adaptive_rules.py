@@ -65,7 +65,9 @@ def test_savings_and_loss_hold_on_new_cases(study, rule):
     assert report["accuracy_dvc"] == pytest.approx(1 - study.dvc.cv_error_)
     loss = study.dvc.score(study.X_new, study.y_new) - rule.score(study.X_new, study.y_new)
     assert max(loss, report["loss"]) < report["loss_upper"] < 0.03
-    assert rule.frontier_.query("selected")["cost"].tolist() == pytest.approx([report["cost"]])
+    assert rule.frontier_.query("selected")["cost"].tolist() == pytest.approx(
+        [report["cost"]], rel=0.1
+    )
 
 
 def test_allowing_more_loss_costs_less(study, rule):
@@ -155,6 +157,7 @@ def test_untidy_frames_give_valid_results(kind, seed, n, cv, method, class_weigh
     assert model.predict_proba(X).sum(axis=1) == pytest.approx(1)
     assert np.array_equal(model.predict(X.where(model.required_variables(X))), model.predict(X))
     assert np.isfinite(model.savings_.to_numpy()).all()
+    assert np.isfinite(model.frontier_.to_numpy(dtype=float)).all()
     assert ("selection-biased" in model.summary()) == (method == "paper")
     pd.testing.assert_frame_equal(X, before)
 
