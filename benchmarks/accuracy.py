@@ -6,6 +6,7 @@ Peers' results are kept in benchmarks/cache; delete it to run them again. DVC al
 """
 
 import argparse
+import ctypes
 import json
 import re
 import time
@@ -35,6 +36,8 @@ def n_splits(method: str, data: _data.DataSet) -> int:
 def peak_megabytes(reset: bool = False) -> float:
     """The process's peak resident memory since the last reset, from Linux's /proc."""
     if reset:
+        # Memory that the allocator kept from earlier fits would hide this one's.
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
@@ -70,7 +73,8 @@ def results(folder: Path, sets: list[str], methods: list[str]) -> pd.DataFrame:
                     path.write_text(json.dumps(measure(method, data, seed), default=float))
                 figures = json.loads(path.read_text())
                 rows.append({"set": name, "p": data.X.shape[1], "method": method, **figures})
-    return pd.DataFrame(rows).groupby(["set", "p", "method"], sort=False).mean().reset_index()
+    splits = pd.DataFrame(rows).groupby(["set", "p", "method"], sort=False)
+    return splits.mean().assign(megabytes=splits.megabytes.max()).reset_index()
 
 
 def report(table: pd.DataFrame) -> None:

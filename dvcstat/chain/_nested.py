@@ -2,7 +2,7 @@
 
 A lane is a set of training rows. The lane of all rows takes its length and calibration
 from the outer folds. Each outer fold takes its own from lanes that leave out one more
-fold, and the lane without folds i and j serves both: 5 folds need 1 + 5 + 10 lanes.
+fold, and the lane without folds i and j serves both: 5 folds need at most 1 + 5 + 10 lanes.
 """
 
 from dataclasses import dataclass, replace
@@ -90,22 +90,28 @@ def _lay_lanes(
     checks = [[_Check(1 + fold, test) for fold, (_, test) in enumerate(splits)]]
     tested = np.sort(np.concatenate([test for _, test in splits]))
     shareable = 4 <= len(splits) <= 7 and np.array_equal(tested, everything)
+    shareable &= all(len(train) + len(test) == len(everything) for train, test in splits)
+    # With many subjects, one or two inner folds hold out enough of them to tune on.
+    fold_size = len(np.unique(problem.subjects)) / 5
+    n_inner = 1 if fold_size >= 200 else 2 if fold_size >= 70 else None
     known: dict[bytes, int] = {}
-    for train, _ in splits:
+    for fold, (train, _) in enumerate(splits):
+        inner = []
         if shareable:
-            inner = [(np.intersect1d(train, a), np.intersect1d(train, b)) for a, b in splits]
+            # Neighbours come first, in an order that lets two folds pick each other.
+            side = -1 if fold % 2 else 1
+            others = [splits[(fold + side * step) % len(splits)] for step in (1, -1, 2, -2, 3, -3)]
+            others = others[: len(splits) - 1]
+            inner = [(np.intersect1d(train, a), np.intersect1d(train, b)) for a, b in others]
         elif len(np.unique(problem.subjects[train])) > 1:
             rng = np.random.default_rng(seed)
             found = make_splits(4, problem.codes[train], problem.subjects[train], rng)
             inner = [(train[a], train[b]) for a, b in found]
-        else:
-            inner = []
         checks.append([])
-        for rows, held_out in inner:
-            if len(rows) and len(held_out):
-                if known.setdefault(rows.tobytes(), len(lanes)) == len(lanes):
-                    lanes.append(rows)
-                checks[-1].append(_Check(known[rows.tobytes()], held_out))
+        for rows, held_out in inner[:n_inner]:
+            if known.setdefault(rows.tobytes(), len(lanes)) == len(lanes):
+                lanes.append(rows)
+            checks[-1].append(_Check(known[rows.tobytes()], held_out))
     return lanes, checks
 
 

@@ -14,7 +14,7 @@ class Training:
     """How networks are trained.
 
     ``n_steps`` overrides ``epochs`` unless it is 0. A block wider than ``rank`` enters its
-    cell through that many directions, unless it is 0.
+    cell through that many directions, unless it is 0. ``adapts`` lets ``for_chain`` act.
     """
 
     state_size: int
@@ -29,16 +29,22 @@ class Training:
     dropout: float
     noise: float
     rank: int
+    adapts: bool
 
     def for_chain(self, n_rows: int, width: int, share: float) -> "Training":
         """The training of a chain of ``width`` inputs, on a share of the ``n_rows`` rows."""
-        if not self.n_steps:
+        if not self.adapts:
             return self
         # Many cases for few inputs can reveal a curved boundary, which takes longer to learn.
         factor = 2 if n_rows >= max(1000, 20 * width) else 1
         # Smaller lanes take smaller batches, and so as many passes over their rows.
         size = math.ceil(factor * share * self.batch_size)
-        return replace(self, n_steps=factor * self.n_steps, batch_size=size)
+        return replace(
+            self,
+            state_size=factor * self.state_size,
+            n_steps=factor * self.n_steps,
+            batch_size=size,
+        )
 
 
 @saveable
@@ -141,6 +147,7 @@ _PAPER = Training(
     dropout=0.1,
     noise=0.0,
     rank=0,
+    adapts=False,
 )
 
 
@@ -148,7 +155,7 @@ def _default_training(n_rows: int, n_classes: int, grown: bool) -> Training:
     # More rows support a larger state and more and longer steps, and need less restraint.
     root = n_rows**0.5
     return Training(
-        state_size=8 if n_rows < 1000 and n_classes < 9 else 16 if n_rows < 10_000 else 32,
+        state_size=8 if n_rows < 10_000 and n_classes < 9 else 16,
         gate_layers=1,
         cumulative=False,
         every_length=True,
@@ -160,6 +167,7 @@ def _default_training(n_rows: int, n_classes: int, grown: bool) -> Training:
         dropout=0.0,
         noise=2 / root,
         rank=max(20, n_classes + 8, n_rows // 50) if grown else 0,
+        adapts=True,
     )
 
 
@@ -178,6 +186,8 @@ def _training(options: dict[str, Any], preset: Training) -> Training:
         for name, check in checks.items()
         if not (isinstance(options[name], str) and options[name] == "auto")
     }
+    if changes.keys() & {"state_size", "epochs", "batch_size"}:
+        changes["adapts"] = False
     if "epochs" in changes:
         changes["n_steps"] = 0
     if check_choice("readout", options["readout"], ("auto", "last", "all")) != "auto":
