@@ -37,14 +37,17 @@ read_formula <- function(formula, data, reserved) {
 }
 
 # `inputs` are the variables with a value per row, which new data must supply. makepredictcall()
-# fixes what a term learnt from the training rows, such as the centre in scale().
+# fixes what a term learnt from the training rows, such as the centre in scale(). Of the formula's
+# environment only the constants and functions are kept, so a saved fit leaves its data behind.
 new_blueprint <- function(terms, values, data, n_rows, env) {
   variables <- unique(unlist(lapply(terms, all.vars)))
   per_row <- function(name) name %in% names(data) || NROW(get0(name, env)) == n_rows
+  inputs <- Filter(per_row, variables)
+  others <- setdiff(unlist(lapply(terms, all.names)), inputs)
+  found <- mget(others, env, ifnotfound = list(NULL), inherits = TRUE)
   list(
-    terms = Map(stats::makepredictcall, values, terms),
-    inputs = Filter(per_row, variables),
-    env = env
+    terms = Map(stats::makepredictcall, values, terms), inputs = inputs,
+    env = list2env(Filter(Negate(is.null), found), parent = topenv(env))
   )
 }
 

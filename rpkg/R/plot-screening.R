@@ -8,6 +8,7 @@ autoplot.screener <- autoplot.dvc_screen
 
 screening_figure <- function(table) {
   data <- figure_data("screening", table)
+  data$selected <- as.logical(data$selected)
   # Of points that cover each other, one is enough, and keeps a vector file small.
   pixels <- paste(data$test, data$selected, round(200 * data$expected), round(200 * data$observed))
   canvas(data[!duplicated(pixels), ], ggplot2::aes(.data$expected, .data$observed)) +

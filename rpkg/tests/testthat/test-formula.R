@@ -45,6 +45,16 @@ test_that("derived terms use the training rows' constants and the new rows' valu
   expect_refusal(predict(tree, data.frame(other = 1:30)), "lacks the needed column 'log(dose)'")
 })
 
+test_that("a saved fit keeps a formula's constants, but nothing else from around it", {
+  fit_locally <- function(shift) {
+    cars <- cbind(mtcars, owner = "confidential")
+    regression_tree(mpg ~ log(wt + shift), cars, keep_data = FALSE)
+  }
+  saved <- serialize(fit_locally(3), NULL)
+  expect_length(grepRaw("confidential", saved), 0)
+  expect_gt(stats::cor(predict(unserialize(saved), mtcars)$.pred, mtcars$mpg), 0.7)
+})
+
 test_that("formulas that cannot be honoured say why", {
   expect_refusal(predictors(visits ~ smoker * site), "'smoker * site'")
   expect_refusal(predictors(visits ~ . - id), "removes 'id'")
