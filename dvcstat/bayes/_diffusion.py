@@ -47,7 +47,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
 
     Parameters
     ----------
-    rule : str, default "weighted"
+    rule : str, default "branch"
         "weighted": the talk's average of labels with weights ``exp(r * time) - 1``, where ``time``
         is the mean time at which two cases part. "nearest": in each tree, the labelled cases that
         part last. "branch": the same, with weight halved at each fork. "dissimilarity": the branch
@@ -102,7 +102,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
     def __init__(
         self,
         *,
-        rule: str = "weighted",
+        rule: str = "branch",
         divergence: str = "inverse",
         r: Any = "auto",
         scale: bool = True,

@@ -162,7 +162,7 @@ class Dynamics:
         first.copy_(torch.linalg.solve_triangular(self._root, first, upper=False, left=False))
 
     def leapfrog(self, n_steps: int) -> np.ndarray:
-        """Advance ``standard``, ``widths`` and their velocities, and return the change in energy."""
+        """Advance ``standard``, ``widths`` and their velocities. Return the change in energy."""
         network, velocity, gradient = self.network, self.velocity, self.network.gradient
         buffers = zip(gradient.layers, self.standard.layers, self._width.layers, strict=True)
         layers = [

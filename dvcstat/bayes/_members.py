@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from dvcstat._codec import saveable
@@ -15,7 +16,9 @@ from dvcstat.bayes._mlp import BayesianMLPClassifier
 from dvcstat.screening import PowerPCA, screen
 from dvcstat.screening._screen import best_first, describe_columns
 
-_FALSE_DISCOVERY_RATE = 0.2  # loose, since ARD can ignore an input but cannot recover one
+# Screening is loose and unadjusted, since ARD can ignore an input but cannot recover one. Only the
+# variables that stand beside the components must be discoveries.
+_P_VALUE, _FALSE_DISCOVERY_RATE = 0.05, 0.2
 _MIN_SCREENED, _MAX_SCREENED, _MAX_SCREENED_CELLS = 20, 1000, 400_000
 _N_COMPONENTS, _MIN_COMPONENTS = 50, 3
 _N_BESIDE_COMPONENTS = 60
@@ -25,14 +28,13 @@ _MIN_NONZERO = 4
 @saveable
 @dataclass(frozen=True, eq=False)
 class Components:
-    """The leading ``count`` principal components, in a ``unit`` that gives a mean variance of 1."""
+    """Principal components, in a ``unit`` that gives them a mean variance of 1."""
 
     pca: PowerPCA
-    count: int
     unit: float
 
     def apply(self, table: Table) -> np.ndarray:
-        return np.asarray(self.pca.transform(table))[:, : self.count] / self.unit
+        return np.asarray(self.pca.transform(table)) / self.unit
 
 
 @saveable
@@ -76,9 +78,8 @@ class Training:
     n_jobs: Any
 
     @cached_property
-    def screened(self) -> np.ndarray:
-        """The columns that screening keeps, best first."""
-        frame = screen(
+    def tests(self) -> pd.DataFrame:
+        return screen(
             self.table,
             self.labels,
             alpha=_FALSE_DISCOVERY_RATE,
@@ -87,9 +88,14 @@ class Training:
             n_jobs=self.n_jobs,
             verbose=False,
         )
+
+    @cached_property
+    def screened(self) -> np.ndarray:
+        """The columns that screening keeps, best first."""
+        frame = self.tests
         most = np.clip(_MAX_SCREENED_CELLS // len(self.table), 100, _MAX_SCREENED)
         least = np.clip((frame["n_tests"] > 0).sum(), 1, _MIN_SCREENED)
-        return best_first(frame)[: np.clip(frame["selected"].sum(), least, most)]
+        return best_first(frame)[: np.clip((frame["p_value"] <= _P_VALUE).sum(), least, most)]
 
     @cached_property
     def varying(self) -> np.ndarray:
@@ -101,12 +107,15 @@ class Training:
         """Principal components, without the flat tail of the spectrum, which is noise."""
         table = self.table.select(self.varying)
         unlabelled = self.unlabelled and self.unlabelled.select(self.varying)
-        pca = PowerPCA(_N_COMPONENTS, scale=False).fit(table, self.labels, X_unlabelled=unlabelled)
-        variances = np.asarray(pca.transform(table)).var(axis=0)
-        count = len(variances)
-        if count == _N_COMPONENTS:
+        entries = table.values.data if table.is_sparse else table.values
+        # Square roots tame counts and intensities. Scaling each column would lift the noise.
+        power = 1.0 if (entries < 0).any() else 0.5
+        pca = PowerPCA(_N_COMPONENTS, power=power, scale=False, min_nonzero=2)
+        variances = pca.fit(table, X_unlabelled=unlabelled).explained_variance_
+        if len(variances) == _N_COMPONENTS:
             count = max(int((variances > 2 * variances[-1]).sum()), _MIN_COMPONENTS)
-        return Components(pca, count, float(np.sqrt(variances[:count].mean())) or 1.0)
+            pca.set_params(n_components=count).fit(table, X_unlabelled=unlabelled)
+        return Components(pca, float(np.sqrt(pca.explained_variance_.mean())) or 1.0)
 
     def fit(self, name: str, sampling: dict[str, Any], *, diagnose: bool) -> Member:
         """Fit the member "small", "large" or "tree", with these options for its sampler."""
@@ -127,7 +136,8 @@ class Training:
 
     def _fit_large(self, options: dict[str, Any], diagnose: bool) -> Member:
         table = self.table.select(self.varying)
-        selected = np.searchsorted(self.varying, self.screened[:_N_BESIDE_COMPONENTS])
+        count = min(self.tests["selected"].sum(), _N_BESIDE_COMPONENTS)
+        selected = np.searchsorted(self.varying, best_first(self.tests)[:count])
         n_nonzero = describe_columns(table, self.n_jobs)[1]
         # A column is rare for a case when 1 to 3 *other* cases have it. Counting the case itself
         # would give training cases and new ones different distributions.
@@ -145,7 +155,7 @@ class Training:
             table and self.components.apply(table.select(self.varying))
             for table in (self.table, self.unlabelled)
         )
-        model = DiffusionTreeClassifier(rule="branch", scale=False, **options)
+        model = DiffusionTreeClassifier(scale=False, **options)
         model._fit(inputs, self.labels, unlabelled, None, diagnose=diagnose)
         return Member(self.varying, model, self.components)
 

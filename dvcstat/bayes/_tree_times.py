@@ -15,11 +15,11 @@ from dvcstat.bayes._tree_state import (
     top_down,
 )
 
-_N_POINTS = 12_000  # quadrature points in a whole tree, within the bounds per edge below
+_N_POINTS = 8_000  # quadrature points in a whole tree, within the bounds per edge below
 _N_MOMENTS = 2_000_000  # points times features, which bounds the memory
-_POINTS_PER_EDGE = (3, 24)
+_POINTS_PER_EDGE = (2, 12)
 _CASES_PER_BATCH = 16
-_NEGLIGIBLE = 16.0  # points whose log weight is this far below the best are skipped
+_NEGLIGIBLE = 14.0  # points whose log weight is this far below the best are skipped
 
 
 @kernel
@@ -107,13 +107,12 @@ def _sum_by_edge(
     chance, timed = np.zeros((n_edges, len(largest))), np.zeros((n_edges, len(largest)))
     for case in range(len(largest)):
         near = np.flatnonzero(log_weights[case] >= largest[case] - _NEGLIGIBLE)
-        total = 0.0
-        for point in near:
-            total += math.exp(log_weights[case, point] - largest[case])
-        for point in near:
-            weight = math.exp(log_weights[case, point] - largest[case]) / total
-            chance[point // n_points, case] += weight
-            timed[point // n_points, case] += weight * times[point // n_points, point % n_points]
+        weights = np.exp(log_weights[case][near] - largest[case])
+        total = weights.sum()
+        for index, point in enumerate(near):
+            edge, weight = point // n_points, weights[index] / total
+            chance[edge, case] += weight
+            timed[edge, case] += weight * times[edge, point - edge * n_points]
     return chance, timed
 
 
