@@ -36,7 +36,7 @@ lint: env
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	$(RUN) Rscript -e 'pkgload::load_all("rpkg", quiet = TRUE); found <- lintr::lint_dir(); print(found); quit(status = length(found) > 0)'
+	$(RUN) Rscript -e 'pkgload::load_all("rpkg", quiet = TRUE); found <- lapply(c("rpkg", "demo", "benchmarks", "vignettes"), lintr::lint_dir); invisible(lapply(found, print)); quit(status = sum(lengths(found)) > 0)'
 
 # Runs every Python and R code block of the README and docs/.
 docs: env

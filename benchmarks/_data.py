@@ -1,4 +1,4 @@
-"""Read a folder of data sets, one ``NAME.npz`` each; docs/benchmarks.md gives the layout."""
+"""Read a folder of data sets, one ``NAME.npz`` each; docs/data.md gives the layout."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 from dvcstat._folds import fold_ids
+from dvcstat.datasets import read_npz
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,5 @@ def names(folder: Path) -> list[str]:
 def read(folder: Path, name: str) -> DataSet:
     if name == "wisconsin":
         return DataSet(name, *load_breast_cancer(return_X_y=True))
-    file = dict(np.load(folder / f"{name}.npz", allow_pickle=False))
-    if "X" in file:
-        X = file["X"].astype(np.float64)
-    else:
-        parts = (file["data"].astype(np.float64), file["indices"], file["indptr"])
-        X = sparse.csr_array(parts, shape=tuple(file["shape"]))
-    if "categorical" in file:
-        X = pd.DataFrame(X, columns=file.get("feature_names"))
-        for column, levels in zip(file["categorical"], file["levels"], strict=True):
-            codes = X.iloc[:, column].fillna(-1).astype(int)
-            X.isetitem(column, pd.Categorical.from_codes(codes, str(levels).split("|")))
-    return DataSet(name, X, file["y"], *map(file.get, ("groups", "is_train", "relevant")))
+    study = read_npz(folder / f"{name}.npz")
+    return DataSet(name, study.X, study.y, study.groups, study.is_train, study.relevant)
