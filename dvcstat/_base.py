@@ -1,5 +1,6 @@
 """What all estimators share: scikit-learn's tags, and reading input through the door."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from dvcstat._input import Labels, Schema, Table, read_labels, read_matching, read_table
+from dvcstat._input import (
+    Labels,
+    Schema,
+    Table,
+    read_labels,
+    read_matching,
+    read_table,
+    refuse_misaligned,
+)
 
 
 class Estimator(BaseEstimator):
@@ -54,6 +63,11 @@ class Classifier(ClassifierMixin, Estimator):
         table = read_table(X)
         return table, read_labels(y, X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of cases whose class is predicted correctly."""
+        refuse_misaligned("y", y, X)
+        return super().score(X, y, sample_weight)
+
 
 class Selector(SelectorMixin, Estimator):
     """An Estimator that selects columns. Subclasses define ``_get_support_mask``."""
@@ -66,6 +80,12 @@ class Selector(SelectorMixin, Estimator):
         """
         check_is_fitted(self)
         table = self._read_new(X, self.get_support(indices=True))
+        if not table.shape[1]:
+            warnings.warn(
+                "No features were selected, so the result has no columns. If a later step needs "
+                "some, select with Screener, whose min_features guarantees them.",
+                stacklevel=2,
+            )
         if table.schema.levels:
             frame = table.to_frame()
             return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame

@@ -9,7 +9,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import model_selection
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 import dvcstat
 
@@ -107,7 +108,7 @@ def _encode(value: Any, arrays: list[np.ndarray], path: str) -> Any:
         return value if _all_text(value) else [inner(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": inner(list(value))}
-    if isinstance(value, set | frozenset):
+    if isinstance(value, Set):
         return {"set": inner(sorted(value, key=str))}
     if isinstance(value, range):
         return {"range": [value.start, value.stop, value.step]}
@@ -131,6 +132,8 @@ def _encode(value: Any, arrays: list[np.ndarray], path: str) -> Any:
         return {"random_state": inner(value.get_state())}
     if kind is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
         return {"generator": value.bit_generator.state}
+    if kind is Pipeline:
+        return {"pipeline": inner(list(value.steps))}
     if isinstance(value, type) and _SPLITTERS.get(value.__name__) is value:
         return {"splitter_class": value.__name__}
     if kind in (_CLASSES.get(kind.__name__), _SPLITTERS.get(kind.__name__)):
@@ -142,7 +145,8 @@ def _encode(value: Any, arrays: list[np.ndarray], path: str) -> Any:
         return {"object": [kind.__name__, state]}
     raise TypeError(
         f"Cannot save {path}: a {kind.__name__} cannot be stored without pickle. Only dvcstat's "
-        "models are saved, with options that are plain values or scikit-learn's splitters."
+        "models and pipelines of them are saved, with options that are plain values or "
+        "scikit-learn's splitters; set_params can replace another option after the fit."
     )
 
 
@@ -218,6 +222,8 @@ def _build(tag: str, content: Any) -> Any:
             generator = np.random.RandomState()
             generator.set_state(state)
             return generator
+        case "pipeline", steps:
+            return Pipeline(steps)
         case "splitter_class", name:
             return _SPLITTERS[name]
     raise ValueError(f"unknown entry {tag!r}")

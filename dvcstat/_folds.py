@@ -31,6 +31,7 @@ def make_splits(
     cv: Any, codes: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
 ) -> list[Split]:
     """Training and test rows, from a fold count, a scikit-learn splitter or a list of splits."""
+    cv = 5 if cv is None else cv
     if isinstance(cv, Number | str) or not (hasattr(cv, "split") or np.iterable(cv)):
         ids = fold_ids(check_count("cv", cv, 2), codes, groups, rng)
         if ids.max() == 0:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from dvcstat._input._columns import text_key, warn_of_variants
+from dvcstat._input._limits import MAX_CLASSES
 from dvcstat._input._options import check_number, listed
-
-MAX_CLASSES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +32,10 @@ class Labels:
 
 def read_vector(name: str, values: Any, X: Any) -> np.ndarray:
     """One value for each row of ``X``, which must be as the user gave it, with its index."""
-    _refuse_misaligned(name, values, X)
+    refuse_misaligned(name, values, X)
     vector = np.asarray(values)
+    if vector.dtype.kind == "T":
+        vector = vector.astype(object)
     if vector.dtype.kind == "U" and isinstance(values, list | tuple):
         # np.asarray would turn a NaN among strings into the text "nan".
         mixed = np.array(values, dtype=object)
@@ -49,8 +51,10 @@ def read_vector(name: str, values: Any, X: Any) -> np.ndarray:
         raise ValueError(f"{name} should be a 1d array, one value a row; got shape {vector.shape}.")
     n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X, dtype=object))
     if len(vector) != n_rows:
+        turned = getattr(X, "shape", ())[1:] == (len(vector),)
         raise ValueError(
             f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(vector)}."
+            + (" If the cases are the columns of X, transpose it." if turned else "")
         )
     return vector
 
@@ -80,6 +84,7 @@ def read_labels(y: Any, X: Any) -> Labels:
             f"({listed(classes)}). This is a classifier and needs class labels."
         )
     _check_spelling(classes)
+    _refuse_labels_in_predictors(y, X)
     return labels
 
 
@@ -107,7 +112,7 @@ def read_groups(groups: Any, X: Any, name: str = "groups") -> np.ndarray | None:
     vector = read_vector(name, groups, X)
     _refuse_missing(name, vector)
     if vector.dtype.kind in "OU":
-        vector = np.array([str(value).strip() for value in vector])
+        vector = np.array([text_key(str(value)) for value in vector])
     return pd.factorize(vector)[0]
 
 
@@ -119,6 +124,8 @@ def class_weights(class_weight: Any, labels: Labels, weights: np.ndarray) -> np.
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(labels.codes, weights, n_classes)
         return totals.sum() / n_classes / np.where(totals > 0, totals, np.inf)
+    if isinstance(class_weight, pd.Series):
+        class_weight = class_weight.to_dict()
     if not isinstance(class_weight, Mapping):
         raise ValueError(
             "class_weight must be None, 'balanced' or a weight for each class by name; "
@@ -159,18 +166,12 @@ def _encode(values: np.ndarray) -> Labels:
 
 def _check_spelling(classes: np.ndarray) -> None:
     texts = pd.Series([str(label) for label in classes])
-    trimmed = texts.str.strip()
-    if (spaced := trimmed.duplicated(keep=False)).any():
+    if (alike := texts.map(text_key).duplicated(keep=False)).any():
         raise ValueError(
-            f"The labels {listed(texts[spaced])} in y differ only by spaces. Trim them."
+            f"The labels {listed(texts[alike])} in y differ only by spaces, or by how Unicode "
+            "stores them. Trim or retype them."
         )
-    # Genotypes such as "AA" and "Aa" are real classes, so this cannot be an error.
-    if (cased := trimmed.str.casefold().duplicated(keep=False)).any():
-        warnings.warn(
-            f"The labels {listed(texts[cased])} in y differ only by capitals; they are taken "
-            "as different classes.",
-            stacklevel=2,
-        )
+    warn_of_variants(texts, "y", "classes")
 
 
 def _refuse_missing(name: str, values: np.ndarray) -> None:
@@ -186,7 +187,14 @@ def _refuse_missing(name: str, values: np.ndarray) -> None:
         )
 
 
-def _refuse_misaligned(name: str, values: Any, X: Any) -> None:
+def _refuse_labels_in_predictors(y: Any, X: Any) -> None:
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) and isinstance(y.name, str):
+        column = X.get(y.name)
+        if column is not None and np.array_equal(column.astype(str), y.astype(str)):
+            raise ValueError(f"Column {y.name!r} of X is y itself. Drop it from X.")
+
+
+def refuse_misaligned(name: str, values: Any, X: Any) -> None:
     if not (isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)):
         return
     ours, theirs = X.index, values.index

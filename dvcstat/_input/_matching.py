@@ -60,6 +60,8 @@ def read_matching(
 
 def find_columns(argument: str, items: Any, schema: Schema) -> np.ndarray:
     """Positions of the columns that ``argument`` gives as names, indices or a mask."""
+    if isinstance(items, pd.Series) and items.dtype.kind == "b" and items.index.dtype.kind == "O":
+        items = items.index[items]
     entries = [items] if isinstance(items, str) or not np.iterable(items) else list(items)
     n_columns = len(schema.names)
     if len(entries) == n_columns and all(isinstance(item, bool | np.bool_) for item in entries):

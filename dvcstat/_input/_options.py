@@ -36,7 +36,9 @@ def check_number(
 ) -> float:
     """Return a finite number in [low, high], or in (low, high) if ``strict``."""
     if not _is_number(value) or not low <= value <= high or (strict and value in (low, high)):
-        span = _span(low, high) + (", ends excluded" if strict else "")
+        span = _span(low, high)
+        if strict:
+            span = f"above {low}" if high == math.inf else f"{span}, ends excluded"
         raise ValueError(f"{name} must be a number {span}; got {value!r}.")
     return float(value)
 

@@ -1,13 +1,15 @@
 """Read arrays, sparse matrices and data frames into a Table."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dvcstat._input._columns import read_factor, read_numbers
+from dvcstat._input._columns import read_factor, read_numbers, refuse_numbered_cases
+from dvcstat._input._limits import refuse_large, refuse_large_copy
 from dvcstat._input._options import listed
 from dvcstat._input._table import Schema, Table
 
@@ -17,6 +19,7 @@ def read_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     source = as_matrix_or_frame(X)
+    refuse_large(source.shape)
     if source.shape[1] == 0:
         raise ValueError(
             f"X has 0 feature(s) (shape={source.shape}) while a minimum of 1 is required."
@@ -104,20 +107,43 @@ def plain_numbers(frame: pd.DataFrame) -> tuple[Any, np.ndarray]:
     """A matrix filled with the frame's numeric columns, and the positions of those left to read."""
     dtypes = frame.dtypes.to_numpy()
     distinct = set(dtypes)
-    if distinct and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in distinct):
+    if distinct and all(map(_is_sparse, distinct)):
         return canonical_matrix(frame.sparse.to_coo()), np.arange(0)
     if len(distinct) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
         return canonical_matrix(frame.to_numpy()), np.arange(0)
     numeric = np.array([dtype.kind in "biuf" for dtype in dtypes], dtype=bool)
+    refuse_large_copy(*frame.shape)
     values = np.empty(frame.shape, order="F")
     values[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
     return values, np.flatnonzero(~numeric)
 
 
+def _is_sparse(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
+
+
 def _read_frame(frame: pd.DataFrame) -> Table:
     given = column_names(frame)
-    names = Schema.unnamed(frame.shape[1]).names if given is None else given
-    refuse_duplicates(names)
+    schema = Schema.unnamed(frame.shape[1]) if given is None else Schema(given)
+    refuse_duplicates(schema.names)
+    dtypes = frame.dtypes.tolist()
+    if {_is_sparse(dtype) for dtype in set(dtypes)} != {True, False}:
+        return _read_columns(frame, schema)
+    # Sparse counts stay sparse beside a few covariates.
+    is_sparse = np.array([_is_sparse(dtype) for dtype in dtypes])
+    thin, full = np.flatnonzero(is_sparse), np.flatnonzero(~is_sparse)
+    counts, rest = (_read_columns(frame.iloc[:, at], schema.select(at)) for at in (thin, full))
+    values = sparse.hstack([counts.values, sparse.csc_array(rest.dense())], format="csc")
+    levels = {int(full[position]): found for position, found in rest.schema.levels.items()}
+    ordered = tuple(int(full[position]) for position in rest.schema.ordered)
+    return Table(
+        canonical_matrix(values[:, np.argsort(np.r_[thin, full])]),
+        replace(schema, levels=levels, ordered=ordered),
+    )
+
+
+def _read_columns(frame: pd.DataFrame, schema: Schema) -> Table:
+    names = schema.names
     values, others = plain_numbers(frame)
     levels, ordered = {}, []
     for position in others.tolist():
@@ -130,7 +156,9 @@ def _read_frame(frame: pd.DataFrame) -> Table:
             if found and getattr(column.dtype, "ordered", False):
                 ordered.append(position)
         values[:, position] = numbers
-    return Table(values, Schema(names, given is not None, levels, tuple(ordered)))
+    if not sparse.issparse(values):
+        refuse_numbered_cases(values, names, levels)
+    return Table(values, replace(schema, levels=levels, ordered=tuple(ordered)))
 
 
 def _from_polars(frame: Any) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from dvcstat._codec import saveable
+from dvcstat._input._limits import refuse_large_copy
 
 
 @saveable
@@ -79,7 +80,9 @@ class Table:
     def dense(self, columns: Any = slice(None), rows: Any = slice(None)) -> np.ndarray:
         """Copy some columns and rows (positions, masks or slices) into a C-order float64 array."""
         if self.is_sparse:
-            return self.values[:, columns][rows].toarray(order="C")
+            part = self.values[:, columns][rows]
+            refuse_large_copy(*part.shape)
+            return part.toarray(order="C")
         part = self.values
         if isinstance(columns, slice) or isinstance(rows, slice):
             return np.array(part[rows, columns], dtype=np.float64, order="C")

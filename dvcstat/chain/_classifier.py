@@ -19,6 +19,7 @@ from dvcstat._input import (
     read_groups,
     read_labels,
     read_weights,
+    refuse_misaligned,
 )
 from dvcstat._report import Report
 from dvcstat._threads import single_threaded
@@ -186,7 +187,7 @@ class DVCClassifier(Classifier, Selector):
         return self._fit(X, y, sample_weight, groups, validate=True)
 
     def _fit_final(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """For resampling: the model that ``fit`` gives, at half the cost, with no error estimate."""
+        """For resampling: the model that ``fit`` gives, at half the cost and with no CV error."""
         return self._fit(X, y, None, groups, validate=False)
 
     @single_threaded()
@@ -293,7 +294,7 @@ class DVCClassifier(Classifier, Selector):
 
     @property
     def oof_(self) -> pd.DataFrame:
-        """Out-of-fold predictions: ``row``, ``fold``, ``truth``, ``predicted``, ``prob_<class>``."""
+        """Held-out predictions: ``row``, ``fold``, ``truth``, ``predicted``, ``prob_<class>``."""
         check_is_fitted(self)
         return oof_table(self)
 
@@ -305,7 +306,9 @@ class DVCClassifier(Classifier, Selector):
 
     def _read_training_again(self, X: Any, y: Any) -> Table:
         """The table of ``validation_.columns``, if these are the training rows in their order."""
-        table, labels = self._read_new(X, self.validation_.columns), read_labels(y, X)
+        refuse_misaligned("y", y, X)
+        table = self._read_new(X, self.validation_.columns)
+        labels = read_labels(y, table)
         same_labels = np.array_equal(
             labels.classes[labels.codes].astype(str),
             self.classes_[self.validation_.codes].astype(str),

@@ -54,7 +54,7 @@ def screen_lanes(problem: Problem, lanes: list[np.ndarray], n_jobs: int | None) 
 
 
 def grade(problem: Problem, rows: np.ndarray, scores: np.ndarray, n_best: int) -> Evidence:
-    """Grade one lane's (targets, p) scores. Only the first ``n_best`` of the ranking are in order."""
+    """Grade one lane's (targets, p) scores. The ranking holds only the best ``n_best``."""
     frequencies = np.bincount(problem.codes[rows], minlength=problem.n_classes) / len(rows)
     df = max(np.count_nonzero(frequencies) - 1, 1)
     squares = np.square(scores)

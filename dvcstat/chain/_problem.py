@@ -1,10 +1,11 @@
 """The data of one fit, as the algorithms see it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dvcstat._costs import Costs
 from dvcstat._input import Schema, Table, find_columns, listed
@@ -63,6 +64,10 @@ def read_blocks(blocks: Any, schema: Schema, always: np.ndarray) -> dict[str, np
     """The user's blocks by name, without the covariates, which have a block of their own."""
     if blocks is None:
         return None
+    if isinstance(blocks, Iterator):
+        blocks = list(blocks)
+    if isinstance(blocks, pd.Series) and not any(map(np.isscalar, blocks)):
+        blocks = blocks.to_dict()
     if not isinstance(blocks, Mapping):
         if isinstance(blocks, str) or not np.iterable(blocks) or any(map(np.isscalar, blocks)):
             raise ValueError(

@@ -14,6 +14,9 @@ from dvcstat.chain._problem import Problem
 from dvcstat.chain._settings import Settings
 
 MAX_FOLDS = 1000
+# Held-out risks and screening scores are kept for every class, at every length or in every lane.
+MAX_HELD_OUT_RISKS = 10**7
+MAX_SCORES = 5 * 10**7
 
 
 def run(
@@ -36,6 +39,7 @@ def run(
         groups=None if given.groups is None else given.groups[kept],
     )
     splits = _splits(given, kept, cv, settings.seed)
+    _refuse_large(problem, splits)
     outcome = (fit_paper if settings.paper else fit_nested)(problem, splits, settings, verbose)
     folds = []
     for fold in outcome.folds:
@@ -45,6 +49,19 @@ def run(
             replace(fold, train=kept[fold.train], test=kept[fold.test], probabilities=risks)
         )
     return replace(outcome, chain=outcome.chain.relabel(order, class_weights), folds=folds)
+
+
+def _refuse_large(problem: Problem, splits: list[Split]) -> None:
+    sizes = [
+        (sum(len(test) for _, test in splits), "held-out rows", MAX_HELD_OUT_RISKS),
+        (problem.table.shape[1], "columns", MAX_SCORES),
+    ]
+    for size, unit, limit in sizes:
+        if size * problem.n_classes > limit:
+            raise ValueError(
+                f"{size:,} {unit} times {problem.n_classes} classes is too much for memory; the "
+                f"limit is {limit:,}. Use fewer {unit}, or merge classes."
+            )
 
 
 def _splits(given: Problem, kept: np.ndarray, cv: Any, seed: int) -> list[Split]:

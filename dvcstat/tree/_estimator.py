@@ -11,7 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from dvcstat._base import Estimator
 from dvcstat._codec import saveable
-from dvcstat._input import check_choice, check_number, listed, read_table, read_weights
+from dvcstat._input import (
+    check_choice,
+    check_number,
+    listed,
+    read_table,
+    read_weights,
+    refuse_misaligned,
+)
 from dvcstat.tree import _tables, _text
 from dvcstat.tree._arguments import read_control, read_cost, read_folds, read_response, usable_rows
 from dvcstat.tree._complexity import choose_cp
@@ -134,6 +141,11 @@ class RegressionTree(RegressorMixin, Estimator):
     def predict(self, X: Any) -> np.ndarray:
         """The mean response of the node that each row reaches."""
         return self._fitted.nodes["mean"][self._descend(X).positions]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the variance of ``y`` that the predictions explain."""
+        refuse_misaligned("y", y, X)
+        return super().score(X, y, sample_weight)
 
     def apply(self, X: Any) -> np.ndarray:
         """The id of the node that each row reaches. Missing values can stop it above a leaf."""

@@ -82,10 +82,54 @@ def test_a_doubtful_column_is_named_with_a_sample(values, message):
 
 
 @pytest.mark.parametrize(
-    "values", [["<30", "30-60", ">60"], ["I", "II", "3"], pd.Categorical(["1", "2", "5"])]
+    "values",
+    [
+        ["<30", "30-60", ">60"],
+        ["I", "II", "3"],
+        ["1 mg", "2 mg", "5 mg"],
+        pd.Categorical(["1", "2", "5"]),
+    ],
 )
 def test_bands_and_declared_levels_are_factors(values):
     assert len(read_table(pd.DataFrame({"band": values})).schema.levels[0]) == 3
+
+
+@pytest.mark.parametrize("name", ["id", "Patient_ID", "sample.id", "Unnamed: 0", "...1", ""])
+def test_numbers_that_are_named_as_identifiers_are_refused(name):
+    with pytest.raises(ValueError, match=r"identifier: 12 different values.*'101'"):
+        read_table(pd.DataFrame({"age": 50.5, name: range(101, 113)}))
+
+
+def test_measurements_with_such_names_are_numbers():
+    counts = np.arange(12)
+    frame = pd.DataFrame(
+        {"BID": counts, "ID1": counts, "lipid": counts, "ID": counts / 2, "site_id": counts % 3}
+    )
+    np.testing.assert_array_equal(read_table(frame).dense(), frame)
+
+
+def test_a_level_is_the_same_however_unicode_stores_it():
+    table = read_table(pd.DataFrame({"site": ["Z\u00fcrich", "Bern", "Zu\u0308rich"]}))
+    assert table.dense().ravel().tolist() == [1, 0, 1]
+    for spelling in ("Z\u00fcrich", "Zu\u0308rich"):
+        assert read_matching(pd.DataFrame({"site": [spelling]}), table.schema).dense() == 1
+
+
+@pytest.mark.parametrize("slip", ["Male", "male."])
+def test_a_likely_slip_of_typing_is_pointed_out(slip):
+    values = ["female", "male", slip, "male"]
+    with pytest.warns(UserWarning, match=f"'{slip}'.* in column 'sex' differ only"):
+        read_table(pd.DataFrame({"sex": values}))
+    with pytest.warns(UserWarning, match=f"'{slip}'.* in y differ only"):
+        read_labels(values, MIXED)
+
+
+def test_sparse_columns_stay_sparse_beside_covariates():
+    counts = pd.DataFrame(NUMBERS, columns=["p", "q", "r"])
+    frame = pd.concat([MIXED, counts], axis=1)[["p", "age", "q", "r", "site", "smoker"]]
+    table = read_table(frame.astype(dict.fromkeys(counts, pd.SparseDtype(int, 0))))
+    assert table.is_sparse
+    pd.testing.assert_frame_equal(table.to_frame(), read_table(frame).to_frame())
 
 
 def test_duplicate_names_are_refused():
@@ -118,7 +162,8 @@ def test_numbered_columns_keep_their_labels_and_arrays_need_the_full_width():
 
 def test_columns_are_found_by_name_index_or_mask():
     schema = read_table(MIXED).schema
-    for items in (["age", "smoker"], [0, 2], [True, False, True], ["age", 2]):
+    named_mask = pd.Series({"site": False, "smoker": True, "age": True}).iloc[[0, 2, 1]]
+    for items in (["age", "smoker"], [0, 2], [True, False, True], ["age", 2], named_mask):
         assert find_columns("always", items, schema).tolist() == [0, 2]
     with pytest.raises(ValueError, match=r"'smokr'.*nearest.*'smoker'"):
         find_columns("always", "smokr", schema)
@@ -133,6 +178,8 @@ def test_columns_are_found_by_name_index_or_mask():
         (["a", np.nan, "b", "a"], "missing or blank"),
         (["a", " ", "b", "a"], "missing or blank"),
         (["a", "a ", "b", "a"], "differ only by spaces"),
+        (["\u00e9", "e\u0301", "b", "b"], "how Unicode stores them"),
+        ([0, 1, 0], "transpose"),
         ([0.5, 1.2, 3, 4], "classifier"),
         ([1, 1, 1, 1], "only one class"),
         ([0, 1], "inconsistent numbers of samples: 4 and 2"),
