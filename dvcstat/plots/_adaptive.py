@@ -149,7 +149,8 @@ def plot_subgroup_blocks(avs: "AVSClassifier", *, ax: Axes | None = None) -> Axe
         raise ValueError("The chain selected no blocks, so no subgroup needs any.")
     leaves, blocks = data.drop_duplicates("node"), data.drop_duplicates("position")
     labels = [
-        f"Node {leaf.node}, n = {leaf.n}\n{textwrap.fill(shortened(leaf.rule, 130), 48)}"
+        f"Node {leaf.node}, n = {leaf.n}\n"
+        + textwrap.fill(leaf.rule, 48, max_lines=5, placeholder=" …")
         for leaf in leaves.itertuples()
     ]
     names = [shortened(name) for name in blocks.block]
@@ -168,7 +169,8 @@ def plot_subgroup_blocks(avs: "AVSClassifier", *, ax: Axes | None = None) -> Axe
     name_ticks(ax.xaxis, range(len(blocks)), names, **(slanted() if long else {}))
     name_ticks(ax.yaxis, range(len(leaves)), labels, size="small")
     ax.set(xlabel="Block, in the chain's order", ylim=(len(leaves) - 0.5, -0.5))
-    ax.set_title("Variables needed", size="medium")
+    pale = "\n(pale: for splits only)" if (uses == 1).any() else ""
+    ax.set_title(f"Variables needed{pale}", size="medium")
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     return ax
