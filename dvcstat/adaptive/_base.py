@@ -106,6 +106,7 @@ class AdaptiveClassifier(Classifier, Selector):
                 f"{type(chain).__name__}."
             )
         if frozen:
+            check_is_fitted(chain)
             # A refit replaces attributes, so a shallow copy is safe from it.
             chain = copy.copy(chain)
         else:

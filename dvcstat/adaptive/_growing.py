@@ -51,8 +51,9 @@ class Grower:
         nu[rows] = nu_numbers(probabilities, codes, self.epsilon, shortest)
         weights = validation.weights * validation.class_weights[validation.codes]
         positions = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[: len(columns)]
-        if not len(columns):
-            part = Table(np.zeros((len(part), 1)), Schema.unnamed(1))
+        if np.isnan(part.dense(slice(1), rows)).all() and np.isnan(part.dense(rows=rows)).all():
+            # With no values to split on, a constant column gives a lone root.
+            part, columns = Table(np.zeros((len(part), 1)), Schema.unnamed(1)), columns[:0]
         # Splitting on a block means measuring up to it, so a later one must explain more.
         reluctance = None if self.paper or not len(columns) else 1.0 + positions
         tree = self._regress(part, nu, weights, reluctance)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedKFold, ShuffleSplit
@@ -118,6 +119,19 @@ def test_covariates_alone_can_settle_a_case(kind):
     model = kind(DVCClassifier(always=range(10)), random_state=0).fit(X, y)
     assert np.array_equal(model.predict_length(X) == 0, y < 2)
     assert model.required_variables(X)[:, :10].all()
+
+
+@both
+def test_a_wholly_missing_covariate_does_no_harm(kind):
+    y = np.arange(60) % 2
+    X = np.c_[np.full(60, np.nan), y + np.random.default_rng(0).normal(0, 0.1, 60)]
+    assert kind(DVCClassifier(always=[0]), random_state=0).fit(X, y).score(X, y) == 1
+
+
+@both
+def test_a_frozen_chain_must_be_fitted(kind):
+    with pytest.raises(NotFittedError):
+        kind(FrozenEstimator(DVCClassifier())).fit(np.eye(4), [0, 1, 0, 1])
 
 
 @both
