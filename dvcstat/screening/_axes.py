@@ -6,6 +6,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import aslinearoperator, eigsh
 
+from dvcstat._input._limits import refuse_large_copy
+
 
 def gram_eigenvectors(
     matrix: Any, offset: np.ndarray, n_wanted: int, tolerance: float
@@ -27,6 +29,7 @@ def gram_eigenvectors(
         start = np.random.default_rng(0).normal(size=size)
         values, vectors = eigsh(centred @ centred.T, n_wanted, v0=start)
     else:
+        refuse_large_copy(size, size)
         gram = _gram(short)
         if offset.any():
             cross = np.outer(short @ right - left * (right @ right) / 2, left)
@@ -50,6 +53,7 @@ def right_vectors(
     """The axes, as rows, that go with the result of ``gram_eigenvectors``."""
     if not is_wide(matrix):
         return np.ascontiguousarray(vectors.T)
+    refuse_large_copy(len(values), matrix.shape[1])
     weights = (vectors / np.sqrt(values)).T
     axes = np.ascontiguousarray(weights @ matrix)
     if offset.any():

@@ -14,7 +14,8 @@ from dvcstat._input import Labels, Table
 from dvcstat._scaling import Scaling, fit_scaling
 from dvcstat.screening._sorting import column_chunks
 
-_TINY = np.finfo(float).tiny
+# Unscaled values are squared and summed, which must not overflow.
+_LARGEST = 1e100
 
 
 @saveable
@@ -79,7 +80,8 @@ def fit_encoding(
         part = numbers.values[:, columns[0] : columns[-1] + 1].astype(np.float64)
         sizes = _like(part, np.fmax(np.abs(_entries(part)), 0.0))
         largest = sizes.max(axis=0)
-        unit[columns] = np.maximum(largest.toarray() if table.is_sparse else largest, _TINY)
+        largest = largest.toarray() if table.is_sparse else largest
+        unit[columns] = np.where(largest > 0, largest, 1.0)
         n_nonzero[columns] = (sizes > 0).sum(axis=0)
         chosen = np.full(len(columns), powers[0])
         if labels is not None and len(powers) > 1:
@@ -88,6 +90,12 @@ def fit_encoding(
         transformed = _transformed(part, unit[columns], power[columns])
         mean[columns], squares, _ = _moments(transformed, np.ones((len(table), 1)))
         deviation[columns] = np.sqrt(squares / len(table))
+    if not scale and unit.max() > _LARGEST:
+        name = table.schema.names[table.schema.n_levels == 0][unit.argmax()]
+        raise ValueError(
+            f"Column {name!r} reaches {unit.max():.3g}; without scaling the limit is {_LARGEST:g}. "
+            "Rescale it, or mark such values as missing if they are codes."
+        )
     divisor = np.where(deviation > 1e-13, deviation * unit, np.inf) if scale else np.ones(width)
     is_rare = (n_nonzero < min_nonzero) | (center & (deviation <= 1e-13))
     mean *= unit

@@ -132,3 +132,19 @@ def test_rotation_keeps_distances_and_ridge_predictions(container, shape, stretc
     np.testing.assert_allclose(cdist(test, train), cdist(new, X), rtol=1e-6)
     expected = Ridge(solver="svd").fit(X, y).predict(new)
     np.testing.assert_allclose(Ridge(solver="svd").fit(train, y).predict(test), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_column_of_zeros_in_training_is_ignored_later(container):
+    (X, y), new = counts((30, 80)), counts((30, 80), 1)[0]
+    X[:, 0], new[:, 0] = 0, 500
+    expected = PowerPCA(3).fit(X[:, 1:], y).transform(new[:, 1:])
+    result = PowerPCA(3).fit(container(X), y).transform(container(new))
+    np.testing.assert_allclose(result, expected, atol=1e-9)
+
+
+def test_a_rotation_past_the_limits_is_refused():
+    with pytest.raises(ValueError, match=r"'x1' reaches 1e\+200.*limit"):
+        SpanRotation().fit([[1, 1e200], [2, 0]])
+    with pytest.raises(ValueError, match="limit"):
+        SpanRotation().fit(sparse.eye_array(40_000, 50_000))
