@@ -1,7 +1,7 @@
 """Classification with a Dirichlet diffusion tree."""
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -98,6 +98,8 @@ class DiffusionTreeClassifier(BayesianClassifier):
     >>> model.predict([[6, 6], [0, 0]]).tolist()
     ['b', 'a']
     """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,

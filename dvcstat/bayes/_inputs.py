@@ -25,8 +25,10 @@ class BayesianClassifier(Classifier):
         "balanced" gives the probabilities in a population where the classes are equally common.
         """
         table = self._read_new(X, self._needed_columns())
-        batches = np.array_split(np.arange(len(table)), -(-len(table) // _ROWS_PER_BATCH))
-        parts = [self._posterior_proba(table.take(rows)) for rows in batches]
+        parts = [np.empty((0, len(self.classes_)))]
+        for start in range(0, len(table), _ROWS_PER_BATCH):
+            rows = np.arange(start, min(start + _ROWS_PER_BATCH, len(table)))
+            parts.append(self._posterior_proba(table.take(rows)))
         return tilt(np.vstack(parts), self.class_weight_)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -93,24 +93,29 @@ class Training:
     def screened(self) -> np.ndarray:
         """The columns that screening keeps, best first."""
         frame = self.tests
+        ranked = best_first(frame)
+        if self.is_varying.any():
+            ranked = ranked[self.is_varying[ranked]]
         most = np.clip(_MAX_SCREENED_CELLS // len(self.table), 100, _MAX_SCREENED)
         least = np.clip((frame["n_tests"] > 0).sum(), 1, _MIN_SCREENED)
-        return best_first(frame)[: np.clip((frame["p_value"] <= _P_VALUE).sum(), least, most)]
+        return ranked[: np.clip((frame["p_value"] <= _P_VALUE).sum(), least, most)]
+
+    @cached_property
+    def is_varying(self) -> np.ndarray:
+        return describe_columns(self.table, self.n_jobs)[2] > 1
 
     @cached_property
     def varying(self) -> np.ndarray:
-        is_varying = describe_columns(self.table, self.n_jobs)[2] > 1
-        return np.flatnonzero(is_varying) if is_varying.any() else self.screened
+        """The columns that are not constant. If all are, one stands in, to no effect."""
+        return np.flatnonzero(self.is_varying) if self.is_varying.any() else self.screened
 
     @cached_property
     def components(self) -> Components:
         """Principal components, without the flat tail of the spectrum, which is noise."""
         table = self.table.select(self.varying)
         unlabelled = self.unlabelled and self.unlabelled.select(self.varying)
-        entries = table.values.data if table.is_sparse else table.values
-        # Square roots tame counts and intensities. Scaling each column would lift the noise.
-        power = 1.0 if (entries < 0).any() else 0.5
-        pca = PowerPCA(_N_COMPONENTS, power=power, scale=False, min_nonzero=2)
+        # Scaling each column, or giving each its own power, would lift the noise into the lead.
+        pca = PowerPCA(_N_COMPONENTS, power=False, scale=False, min_nonzero=2)
         variances = pca.fit(table, X_unlabelled=unlabelled).explained_variance_
         if len(variances) == _N_COMPONENTS:
             count = max(int((variances > 2 * variances[-1]).sum()), _MIN_COMPONENTS)

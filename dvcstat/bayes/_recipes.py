@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,8 @@ class NealZhangClassifier(BayesianClassifier):
     recipe : "combo", "small" or "large", default "combo"
         "small" is ``screen`` followed by a ``BayesianMLPClassifier``. "large" gives the network
         ``PowerPCA`` components, the best screened variables and a count of rare ones. "combo"
-        cross-validates those two and a ``DiffusionTreeClassifier`` on the components, and uses the
-        one, or the average of two or three, with the least held-out log loss.
+        cross-validates those two and a ``DiffusionTreeClassifier`` on the components, and averages
+        as many of the three as it can within a standard error of the least held-out log loss.
     class_weight : None, "balanced" or dict
         Tilts the predictions and the held-out loss. "balanced" minimises balanced error.
     n_relevant : int, optional
@@ -78,6 +78,8 @@ class NealZhangClassifier(BayesianClassifier):
     >>> model.get_support(indices=True).tolist()
     [7]
     """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,
@@ -182,7 +184,7 @@ class NealZhangClassifier(BayesianClassifier):
         )
 
     def _needed_columns(self) -> np.ndarray:
-        return self.get_support(indices=True)
+        return np.unique(np.concatenate([member.columns for member in self.fitted_.values()]))
 
     def _posterior_proba(self, table: Table) -> np.ndarray:
         support = self._needed_columns()
@@ -196,7 +198,7 @@ class NealZhangClassifier(BayesianClassifier):
 def _compare_members(
     training: Training, splits: list[Split], sampling: dict[str, Any], class_weights: np.ndarray
 ) -> pd.DataFrame:
-    """Cross-validate the members, and give equal weights to the subset with the least log loss."""
+    """Cross-validate the members, and weight equally the largest subset that is near the best."""
     n_cases = len(training.table) + len(training.unlabelled or ())
     names = ["small", "large", "tree"] if n_cases <= MAX_CASES else ["small", "large"]
     short = {
@@ -221,16 +223,24 @@ def _compare_members(
         proba = np.concatenate(thread_map(held_out, splits, training.n_jobs, advance), axis=1)
     truth = labels.codes[np.concatenate([test for _, test in splits])]
 
+    shares = class_weights[truth] / class_weights[truth].sum()
+
     def losses(subset: tuple[int, ...]) -> np.ndarray:
+        """Each case's log loss and error."""
         mean = tilt(proba[list(subset)].mean(axis=0), class_weights)
         right = mean[np.arange(len(truth)), truth].clip(_LEAST_PROBABILITY)
-        by_case = [-np.log(right), mean.argmax(axis=1) != truth]
-        return np.average(by_case, axis=1, weights=class_weights[truth])
+        return np.array([-np.log(right), mean.argmax(axis=1) != truth])
 
     indices = range(len(names))
     subsets = [subset for size in indices for subset in combinations(indices, size + 1)]
-    best = min(subsets, key=lambda subset: losses(subset)[0])
-    log_loss, error = np.transpose([losses((index,)) for index in indices])
+    by_case = np.array([losses(subset)[0] for subset in subsets])
+    gaps = by_case - by_case[np.argmin(by_case @ shares)]
+    mean_gaps = gaps @ shares
+    errors = np.linalg.norm((gaps - mean_gaps[:, None]) * shares, axis=1)
+    # Held-out losses are a noisy guide, so a member is dropped only on evidence.
+    close = [k for k in np.argsort(mean_gaps) if mean_gaps[k] <= errors[k] + 1e-12]
+    best = max((subsets[k] for k in close), key=len)
+    log_loss, error = np.transpose([losses((index,)) @ shares for index in indices])
     weight = np.isin(indices, best) / len(best)
     return pd.DataFrame(
         {"member": names, "cv_log_loss": log_loss, "cv_error": error, "weight": weight}
@@ -246,8 +256,8 @@ def _variable_table(training: Training, fitted: dict[str, Member]) -> pd.DataFra
     return pd.DataFrame(
         {
             "variable": training.table.schema.names,
-            "screened": np.isin(positions, training.screened),
+            "screened": np.isin(positions, training.screened) & training.is_varying,
             "relevance": relevance,
-            "selected": np.isin(positions, read),
+            "selected": np.isin(positions, read) & training.is_varying,
         }
     )

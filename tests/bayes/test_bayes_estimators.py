@@ -59,6 +59,7 @@ def test_a_real_table_fits_and_survives_saving(make, tmp_path):
     pd.testing.assert_frame_equal(X, original)
     np.testing.assert_array_equal(model.predict_proba(X.iloc[:, ::-1]), proba)
     np.testing.assert_allclose(model.predict_proba(X[3:4]), proba[3:4])
+    assert model.predict_proba(X[:0]).shape == (0, 3)
     save(model, tmp_path / "model")
     for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(copy.predict_proba(X), proba)
@@ -134,6 +135,11 @@ def test_progress_is_reported_to_the_end(make):
 def test_limits_and_bad_options_are_refused(model, shape, message):
     with pytest.raises(ValueError, match=message):
         model.fit(sparse.csr_array(shape), np.resize([0, 1], shape[0]))
+
+
+@pytest.mark.parametrize("recipe", ["small", "large", "combo"])
+def test_constant_columns_are_never_selected(recipe):
+    assert not MAKERS[recipe]().fit(np.ones((8, 3)), np.resize([0, 1], 8)).get_support().any()
 
 
 def test_a_saved_network_predicts_without_torch(tmp_path):

@@ -86,7 +86,8 @@ def test_held_out_error_is_not_fooled_by_screening_noise():
     ("skills", "weights"),
     [
         ({"small": [0.9, 0.9], "large": [0.6, 0.6], "tree": [0.5, 0.5]}, [1, 0, 0]),
-        ({"small": [0.95, 0.3], "large": [0.4, 0.4], "tree": [0.3, 0.95]}, [0.5, 0, 0.5]),
+        ({"small": [0.95, 0.1], "large": [0.3, 0.3], "tree": [0.1, 0.95]}, [0.5, 0, 0.5]),
+        ({"small": [0.7, 0.7], "large": [0.9, 0.45], "tree": [0.7, 0.7]}, [1 / 3] * 3),
     ],
 )
 def test_combo_chooses_or_averages_by_held_out_loss(monkeypatch, skills, weights):
