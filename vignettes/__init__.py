@@ -1,0 +1,1 @@
+"""The vignettes' runner and their longer experiments."""
