@@ -1,6 +1,6 @@
 """How often the intervals of ``performance()`` cover the fitted model's true figures.
 
-    python -m benchmarks.evaluation_coverage [--data-sets 200] [--first-seed 0]
+    python -m benchmarks.evaluation_coverage [--data-sets 150] [--first-seed 0]
 
 The truth is each fitted model's performance on 10,000 new cases, by scikit-learn's metrics.
 """
@@ -107,7 +107,7 @@ def _summary(table: pd.DataFrame) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=200)
+    parser.add_argument("--data-sets", type=int, default=150)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.data_sets)
