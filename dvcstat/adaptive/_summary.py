@@ -29,6 +29,8 @@ def summarise_avs(avs: "AVSClassifier") -> Report:
     for node, rule, (_, mix) in zip(rules["node"], rules["rule"], mixes.iterrows(), strict=True):
         commonest = mix[mix > 0].nlargest(_N_CLASSES_SHOWN)
         classes = ", ".join(f"{label} ({share:.0%})" for label, share in commonest.items())
+        if n_others := (mix > 0).sum() - len(commonest):
+            classes += f" and {n_others} more"
         lines += [f"Node {node}: {'all cases' if node == 1 else rule}", f"  classes: {classes}"]
     note = (
         "The subgroups' accuracies are descriptive, since their own rows chose them, and a "

@@ -15,7 +15,7 @@ _N_NAMES = 6
 _Z = 1.96
 SELECTION_BIAS = (
     "This cross-validation is selection-biased: blocks, order and length were chosen on all "
-    "rows, so the error is too low, and can be near zero on pure noise. Use method='auto' for "
+    "rows, so the error is too low, and beats chance even on pure noise. Use method='auto' for "
     "an error that you can report."
 )
 
@@ -25,15 +25,14 @@ def summarise(fit: "DVCClassifier") -> Report:
     used = validation.weights > 0
     n_subjects = len(np.unique(validation.subjects[used]))
     grouped = f" from {n_subjects} groups" if n_subjects < used.sum() else ""
-    error, error_se = validation.mean(validation.losses("error", validation.probabilities()))
     chance = validation.mean(validation.losses("error", validation.baseline()))[0]
     weighted = np.ptp(validation.class_weights) > 0 or np.ptp(validation.weights[used]) > 0
     lines = [
         f"Deep Variable-Block Chain{', as published' if fit.settings_.paper else ''}",
         f"{used.sum()} cases{grouped}, {fit.n_features_in_} variables, {len(fit.classes_)} classes",
         f"Selected: {fit.length_} of {len(fit.order_)} blocks, {fit.get_support().sum()} variables",
-        f"Cross-validated {'weighted ' if weighted else ''}error: {error:.3f} (standard error "
-        f"{error_se:.3f}, {len(validation.folds)} folds); {chance:.3f} with no variables",
+        f"Cross-validated {'weighted ' if weighted else ''}error: {fit.cv_error_:.3f} "
+        f"({_interval(fit)}{len(validation.folds)} folds); {chance:.3f} with no variables",
     ]
     if len(chain):
         shown = chain.drop(columns=["gain_se"])
@@ -45,6 +44,14 @@ def summarise(fit: "DVCClassifier") -> Report:
     for note in _notes(fit):
         lines += ["", textwrap.fill(note, 88)]
     return Report("\n".join(lines).replace("\n\n\n", "\n\n"))
+
+
+def _interval(fit: "DVCClassifier") -> str:
+    """The interval of ``performance()``, where its accuracy is one minus ``cv_error_``."""
+    if fit.settings_.paper or np.ptp(fit.validation_.class_weights) > 0:
+        return ""
+    accuracy = fit.performance().set_index("metric").loc["accuracy"]
+    return f"95% interval {1 - accuracy.upper:.3f} to {1 - accuracy.lower:.3f}, "
 
 
 def _notes(fit: "DVCClassifier") -> list[str]:
