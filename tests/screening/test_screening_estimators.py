@@ -35,6 +35,7 @@ def test_saved_models_transform_alike(model, kind, tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore:No features were selected")
 def test_min_features_adds_the_next_best_but_no_constant():
     X, y = noise()
     X[:, 0] = 1
