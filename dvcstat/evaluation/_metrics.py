@@ -23,7 +23,7 @@ def metrics(model: Predictions, positive: int | None) -> dict[Key, Estimate]:
         tilted = weights * model.class_weights[codes]
         found["weighted_error", None] = weighted_mean(1 - right, tilted)
     # Test rows of one class leave nothing to tell apart.
-    contrasted = present if len(present) > 1 else []
+    contrasted = present.tolist() if len(present) > 1 else []
     if len(model.class_weights) == 2:
         # Both of two classes have the same AUC.
         contrasted = [k for k in contrasted if k == positive]
