@@ -84,7 +84,9 @@ def plot_chain(fit: "DVCClassifier", loss: str = "error", *, ax: Axes | None = N
     biased = "\n(selection-biased)" if fit.settings_.paper else ""
     ax.set_ylabel(f"Cross-validated {weighted}{_LOSSES[loss]}{biased}")
     ax.set(xlabel="Block added", xlim=(-0.5, len(data) - 0.5), ylim=(0, None))
-    legend(ax)
+    # Just under the no-variable line is clear of a curve that falls; a flat one leaves the floor.
+    falls = data.loss.iloc[-1] < 0.6 * data.no_variables[0]
+    legend(ax, **({"loc": "upper right", "bbox_to_anchor": (1, 0.88)} if falls else {}))
     return ax
 
 
