@@ -104,7 +104,8 @@ def read_design(
             "stratum. If these are subjects with one class each, pass them as groups."
         )
     largest = int(np.bincount(unit).max())
-    return Design(*(part.astype(np.int32) for part in (unit, label, stratum)), counts, largest)
+    unit, label, stratum = (part.astype(np.int32) for part in (unit, label, stratum))
+    return Design(unit, label, stratum, counts, largest)
 
 
 def _codes(name: str, values: Any, X: Any) -> np.ndarray:

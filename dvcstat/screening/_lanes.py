@@ -5,6 +5,7 @@ would put it together again. So the vector is a type of its own, with ``+``, ``-
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,6 +14,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 N_LANES = 16
+
+# Callers do not pass the typing context, which a type checker cannot know.
+_intrinsic: Callable[[Any], Any] = intrinsic
 
 _VECTOR = ir.VectorType(ir.DoubleType(), N_LANES)
 
@@ -37,7 +41,7 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[1]])
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, row: Any) -> Any:
     """Read a row of a C-order float array of shape (rows, 16)."""
 
@@ -48,7 +52,7 @@ def load(typing: Any, array: Any, row: Any) -> Any:
     return _LANES(array, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, row: Any, lanes: Any) -> Any:
     """Write a row of a C-order float64 array of shape (rows, 16)."""
 
@@ -58,7 +62,7 @@ def store(typing: Any, array: Any, row: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, lanes), build
 
 
-@intrinsic
+@_intrinsic
 def broadcast(typing: Any, value: Any) -> Any:
     """The same number in every lane."""
 
@@ -72,7 +76,7 @@ def broadcast(typing: Any, value: Any) -> Any:
 
 
 def _define(symbol: Any, instruction: str) -> None:
-    @intrinsic
+    @_intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(*arguments)

@@ -68,7 +68,7 @@ def mix(state: np.uint64, value: int) -> np.uint64:
 
 
 @kernel
-def random_below(stream: np.uint64, counter: int, bound: int) -> int:
+def random_below(stream: np.uint64, counter: int, bound: int) -> np.int64:
     return np.int64(((mix(stream, counter) >> np.uint64(26)) * np.uint64(bound)) >> np.uint64(38))
 
 

@@ -46,6 +46,8 @@ class SpanRotation(Rotation):
     array([[2., 1., 5.]])
     """
 
+    mixing_: np.ndarray | None
+
     def fit(self, X: Any, y: Any = None) -> "SpanRotation":
         """Find the principal axes of the rows of ``X``, about the origin."""
         table = read_table(X)

@@ -230,6 +230,7 @@ def _read_alpha(alpha: Any, tests: list[str]) -> float | dict[str, float]:
                 f"{listed(levels)}. Leave a test out with the tests argument."
             )
     elif np.iterable(alpha) and not isinstance(alpha, str):
+        alpha = list(alpha)
         if len(alpha) != len(tests):
             raise ValueError(
                 f"alpha must be one number, or one for each of the tests {listed(tests)}; "

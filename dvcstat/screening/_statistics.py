@@ -8,7 +8,8 @@ RUNS    neighbouring pairs with the same label, averaged over all orders of the 
 LEVELS  the root of Pearson's chi-squared, for a factor whose levels have no order
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -18,7 +19,8 @@ from dvcstat.screening._sorting import SortedColumns
 
 RANK, RUNS, LEVELS = range(3)
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+# numba converts between NumPy's scalars and Python's, which a type checker would not allow.
+kernel: Callable[[Any], Callable[..., Any]] = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Pattern(NamedTuple):
