@@ -6,6 +6,8 @@ sizes <- list(small = list(c(100, 30), c(40, 20)), large = list(c(200, 20000), c
 
 features <- alist(
   "fit the chain" = dvc_fit(x, y, seed = 1),
+  "fit the chain and get its tables" = dvc_fit(x, y, seed = 1)[c("chain", "variables", "oof")],
+  "fit the chain to a weak signal" = dvc_fit(weak, y, seed = 1),
   "fit the chain to a data frame" = dvc_fit(y ~ ., frame, seed = 1),
   "predict all rows" = predict(fit, x, type = "prob"),
   "predict one row" = predict(fit, row, type = "prob"),
@@ -44,6 +46,7 @@ inputs <- function(wide, narrow) {
     rivals = list(
       free = learner(dvc_fit, seed = 1), short = learner(dvc_fit, max_length = 1, seed = 1)
     ),
+    weak = cbind(0.1 * data$x[, 1:10] + data$x[, 21:30], data$x[, -(1:30)]),
     few = make_mixture(narrow[1], narrow[2], seed = 1), path = tempfile()
   )))
 }

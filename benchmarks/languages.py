@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
@@ -39,6 +40,7 @@ def features(size: str, path: Path) -> dict[str, Callable[[], Any]]:
     X, y, relevant = dv.datasets.make_mixture(*wide, random_state=1)
     few, few_y, _ = dv.datasets.make_mixture(*narrow, random_state=1)
     frame = pd.DataFrame(X).add_prefix("V")
+    weak = np.hstack([0.1 * X[:, :10] + X[:, 20:30], X[:, 30:]])
     row, frame_row = X[:1], frame[:1]
     chain, screener = dv.DVCClassifier(random_state=1), dv.Screener(k=20, random_state=1)
     fit = dv.DVCClassifier(random_state=1).fit(X, y)
@@ -48,6 +50,8 @@ def features(size: str, path: Path) -> dict[str, Callable[[], Any]]:
     risks, support = fit.predict_proba(X), fit.get_support()
     return {
         "fit the chain": lambda: chain.fit(X, y),
+        "fit the chain and get its tables": lambda: _tables(chain.fit(X, y)),
+        "fit the chain to a weak signal": lambda: chain.fit(weak, y),
         "fit the chain to a data frame": lambda: chain.fit(frame, y),
         "predict all rows": lambda: fit.predict_proba(X),
         "predict one row": lambda: fit.predict_proba(row),
@@ -71,6 +75,11 @@ def features(size: str, path: Path) -> dict[str, Callable[[], Any]]:
         "recipe": lambda: dv.NealZhangClassifier(recipe="small", **DRAWS).fit(few, few_y),
         "save and load": lambda: (dv.save(fit, path), dv.load(path)),
     }
+
+
+def _tables(fit: Any) -> tuple[Any, ...]:
+    """What R always computes with a fit, and Python only on request."""
+    return fit.chain_, fit.variables_, fit.oof_, fit.summary()
 
 
 def milliseconds(function: Callable[[], Any]) -> float:
@@ -102,8 +111,9 @@ def start_times() -> pd.DataFrame:
 
 
 def main() -> None:
-    times = python_times().merge(r_times(), validate="1:1", how="outer", indicator=True)
-    if (times.pop("_merge") != "both").any():
+    in_python, in_r = python_times(), r_times()
+    times = in_python.merge(in_r)
+    if not len(times) == len(in_python) == len(in_r):
         raise RuntimeError("languages.py and languages.R list different features.")
     sizes = [times[times["size"] == size].set_index("feature") for size in SIZES]
     table = pd.concat([part[["Python", "R"]] for part in sizes], axis=1)

@@ -9,9 +9,9 @@ read_call <- function(own = character(), env = parent.frame()) {
   value_of <- function(name) {
     if (name %in% formal && !eval(call("missing", as.name(name)), env)) get(name, env)
   }
-  options <- eval(quote(list(...)), env)
-  if (!all(nzchar(rlang::names2(options)))) {
-    refuse(too_many)
+  options <- read_dots(env)
+  if ("keep_data" %in% formal && !rlang::is_bool(env$keep_data)) {
+    refuse("keep_data must be TRUE or FALSE; got ", listed(env$keep_data), ".")
   }
   x <- value_of("x") %||% options[["formula"]] %||% refuse("x is needed: a table or a formula.")
   options[["formula"]] <- NULL
@@ -24,7 +24,27 @@ read_call <- function(own = character(), env = parent.frame()) {
   input
 }
 
+# Arguments that habit from Python or from lm() may bring, and what to do in their place.
+misnomers <- c(
+  sample_weight = "In R it is called weights.", X_unlabelled = "In R it is called unlabelled.",
+  subset = "Select the rows first.", na.action = "Missing predictors need no action."
+)
+
+read_dots <- function(env) {
+  for (name in intersect(eval(quote(...names()), env), names(misnomers))) {
+    refuse("Unknown argument ", listed(name), ". ", misnomers[[name]])
+  }
+  options <- eval(quote(list(...)), env)
+  if (!all(nzchar(rlang::names2(options)))) {
+    refuse(too_many)
+  }
+  options
+}
+
 read_data <- function(x, y, data, rows = list()) {
+  if (inherits(y, "formula")) {
+    return(read_data(y, x, data, rows))
+  }
   if (inherits(x, "formula")) {
     if (!is.null(y) && !is.null(data)) {
       refuse("With a formula, give data but not y.")
@@ -40,8 +60,15 @@ read_data <- function(x, y, data, rows = list()) {
     input <- list(x = x, y = y)
   }
   x <- tidy_table(input$x, "x")
+  y <- if (!is.null(input$y)) one_per_row(input$y, "y")
+  if (!nrow(x)) {
+    refuse("x has no rows.")
+  }
+  if (!is.null(y) && length(y) != nrow(x)) {
+    refuse("y needs a value for each of the ", nrow(x), " rows of x, but has ", length(y), ".")
+  }
   list(
-    x = with_names(x), y = if (!is.null(input$y)) one_per_row(input$y, "y"), rows = rows$values,
+    x = with_names(x), y = y, rows = rows$values,
     named = !all(colnames(x) %in% c("", NA)), outcome = input$outcome, blueprint = input$blueprint
   )
 }
@@ -65,13 +92,18 @@ read_rows <- function(quosures, data) {
     if (rlang::is_string(value) && value %in% names(data)) {
       used <- value
       value <- data[[value]]
-    } else if (!rlang::quo_is_symbol(quosure) && !rlang::quo_is_call(quosure, "$")) {
+    } else if (name == "weights" && !is_column(quosure)) {
+      # In weights = 1 / age, age is still a predictor.
       used <- NULL
     }
     columns <<- c(columns, used)
     if (!is.null(value)) one_per_row(value, name)
   }, quosures, names(quosures))
   list(values = Filter(Negate(is.null), values), columns = columns)
+}
+
+is_column <- function(quosure) {
+  rlang::quo_is_symbol(quosure) || rlang::quo_is_call(quosure, "$")
 }
 
 one_per_row <- function(values, name) {

@@ -39,8 +39,8 @@ bayesian_mlp <- function(x, y, ..., data = NULL, hidden = c(25, 8), ard = TRUE,
 #'   `scale = FALSE` keeps the columns' relative scales. `start = "random"` checks convergence.
 #' @param unlabelled Further cases, without classes, to put in the tree.
 #' @param groups The subject of each row. A subject's rows are held out together.
-#' @param rule How classes pass along the tree: `"weighted"`, `"nearest"`, `"branch"`,
-#'   `"dissimilarity"` or `"gp"`. The middle three are reconstructions, since the source names them
+#' @param rule How classes pass along the tree: `"branch"`, `"nearest"`, `"dissimilarity"`,
+#'   `"weighted"` or `"gp"`. The first three are reconstructions, since the source names them
 #'   without defining them.
 #' @param divergence The divergence function: `"inverse"` or `"inverse_square"`.
 #' @param object A fitted `diffusion_tree`.
@@ -57,7 +57,7 @@ bayesian_mlp <- function(x, y, ..., data = NULL, hidden = c(25, 8), ard = TRUE,
 #' plot(fit)
 #' @export
 diffusion_tree <- function(x, y, ..., data = NULL, unlabelled = NULL, groups = NULL,
-                           rule = "weighted", divergence = "inverse", class_weight = NULL,
+                           rule = "branch", divergence = "inverse", class_weight = NULL,
                            seed = NULL, n_jobs = NULL, verbose = interactive()) {
   fit_model("DiffusionTreeClassifier", read_call())
 }

@@ -7,7 +7,7 @@ core <- function(path, ...) {
 
 # Calls a method of a fitted model, or reads an attribute; `path` may be dotted ("tree_.frame_").
 ask <- function(object, path, ...) {
-  with_classes(call_python(object, path, list(...), table_name = "newdata"), object$levels)
+  with_classes(call_python(object, path, list(...), table_name = "newdata"), object)
 }
 
 # `verbose`, if among the arguments, stays in R, which draws the progress itself.

@@ -47,7 +47,7 @@ select_by_cost <- function(model, x, costs, error_cost, ..., blocks = NULL, sear
   options <- list(
     costs = costs, error_cost = error_cost, blocks = blocks, search = search, verbose = verbose
   )
-  arguments <- c(list(model, table_record(x)), python_options(options, colnames(x)))
+  arguments <- c(list(model, table_record(x)), python_options(options, x))
   structure(
     call_python(NULL, "_bridge._by_cost.select_by_cost", arguments),
     class = c("dvc_cost_selection", "dvcstat_model")

@@ -48,7 +48,7 @@ as_class <- function(label) {
 dvc_stability <- function(model, x, y, ..., data = NULL, groups = NULL, n_resamples = 100,
                           level = 0.95, seed = NULL, n_jobs = NULL, verbose = interactive()) {
   input <- read_call(own = "model")
-  analyse("stability", input, "dvc_stability", list(as_estimator(model, colnames(input$x))))
+  analyse("stability", input, "dvc_stability", list(as_estimator(model, input$x)))
 }
 
 #' Compare classifiers by repeated paired cross-validation
@@ -91,7 +91,7 @@ dvc_compare <- function(models, x, y, ..., data = NULL, groups = NULL, cv = 5, n
     refuse("Models from other R packages run in this process, so leave out n_jobs.")
   }
   estimators <- lapply(models, function(model) {
-    if (is_foreign(model)) foreign_estimator(model) else as_estimator(model, colnames(input$x))
+    if (is_foreign(model)) foreign_estimator(model) else as_estimator(model, input$x)
   })
   analyse("compare", input, "dvc_compare", list(estimators))
 }

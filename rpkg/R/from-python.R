@@ -54,16 +54,16 @@ table_from_python <- function(value, names) {
 }
 
 # Gives a table's columns of classes the levels of the outcome, the empty ones included.
-with_classes <- function(result, levels) {
-  if (is.data.frame(result) && !is.null(levels)) {
+with_classes <- function(result, object) {
+  if (is.data.frame(result) && !is.null(object$levels)) {
     for (name in intersect(names(result), c("truth", "predicted", "label", "decision"))) {
-      result[[name]] <- as_outcome(result[[name]], levels)
+      result[[name]] <- as_outcome(result[[name]], object)
     }
   }
   result
 }
 
-as_outcome <- function(labels, levels) {
-  codes <- match(as.character(labels), enc2utf8(levels))
-  structure(codes, levels = levels, class = "factor")
+as_outcome <- function(labels, object) {
+  codes <- match(as.character(labels), enc2utf8(object$levels))
+  factor(codes, seq_along(object$levels), object$levels, ordered = isTRUE(object$ordered))
 }

@@ -38,7 +38,7 @@ print.dvc_learner <- function(x, ...) {
 }
 
 # The Python estimator for a learner, a fitting function, or the options of a fitted model.
-as_estimator <- function(model, columns) {
+as_estimator <- function(model, x) {
   if (inherits(model, "dvcstat_adaptive")) {
     refuse("A fitted ", class(model)[1], " is tied to its rows; describe it with learner().")
   }
@@ -53,10 +53,10 @@ as_estimator <- function(model, columns) {
   }
   options <- model$options
   if (!is.null(options[["fit"]])) {
-    options$estimator <- as_estimator(options[["fit"]], columns)
+    options$estimator <- as_estimator(options[["fit"]], x)
     options$fit <- NULL
   }
-  estimator(model$type, python_options(options, columns))
+  estimator(model$type, python_options(options, x))
 }
 
 is_foreign <- function(model) {

@@ -1,12 +1,13 @@
 # Fits a Python estimator to what read_call() gave. `y` and the further arguments of its fit()
 # are in their Python forms.
 fit_model <- function(type, input, y = training_labels(input$y), ...) {
-  options <- python_options(input$options, colnames(input$x))
+  options <- python_options(input$options, input$x)
   arguments <- c(list(table_record(input$x), y, ...), row_arguments(input))
   arguments$verbose <- options$verbose
   state <- call_python(estimator(type, options), "fit", arguments)
   if (identical(y$kind, "labels")) {
     input$levels <- levels(as_classes(input$y))
+    input$ordered <- is.ordered(input$y)
   }
   new_model(state, input)
 }
@@ -19,7 +20,7 @@ estimator <- function(type, options) {
 # The R object of a model. `origin` is the input or the earlier model that it came from.
 new_model <- function(state, origin) {
   kind <- model_kinds[[state$type]]
-  kept <- c("named", "outcome", "blueprint", "levels", "columns", "training")
+  kept <- c("named", "outcome", "blueprint", "levels", "ordered", "columns", "training")
   inherited <- Filter(Negate(is.null), unclass(origin)[intersect(kept, names(origin))])
   state <- structure(c(state, inherited), class = class(state))
   fields <- lapply(kind$fields, function(field) {
@@ -52,13 +53,14 @@ expect_model <- function(object, kinds = "dvcstat_model", name = deparse(substit
   }
 }
 
-# Keeps some of the training columns, as lm() keeps its model frame.
-keep_training <- function(object, input, columns) {
-  # A matrix of no columns has no names, and would be matched by position.
-  columns <- if (length(columns)) columns else 1
-  object$training <- list(
-    x = input$x[, columns, drop = FALSE], y = input$y, weights = input$rows$weights
-  )
+# Keeps the training columns, or those at some positions, as lm() keeps its model frame.
+keep_training <- function(object, input, columns = NULL) {
+  x <- input$x
+  if (!is.null(columns)) {
+    # A matrix of no columns has no names, and would be matched by position.
+    x <- x[, if (length(columns)) columns else 1, drop = FALSE]
+  }
+  object$training <- list(x = x, y = input$y, weights = input$rows$weights)
   object
 }
 

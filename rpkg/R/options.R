@@ -1,12 +1,12 @@
-# Options in the forms that Python takes. `columns` are the names of the predictors.
-python_options <- function(options, columns = NULL) {
+# Options in the forms that Python takes. `x` is the table of predictors that they refer to.
+python_options <- function(options, x = NULL) {
   if ("seed" %in% names(options)) {
     options$random_state <- options[["seed"]] %||% options[["random_state"]] %||% draw_seed()
     options$seed <- NULL
   }
   for (name in intersect(names(options), names(option_readers))) {
     if (!is.null(options[[name]])) {
-      options[[name]] <- option_readers[[name]](options[[name]], columns, name)
+      options[[name]] <- option_readers[[name]](options[[name]], x, name)
     }
   }
   options
@@ -17,7 +17,8 @@ draw_seed <- function() {
 }
 
 # Columns cross by name, so Python never sees an index that counts from 1.
-read_columns <- function(value, columns, name) {
+read_columns <- function(value, x, name) {
+  columns <- colnames(x)
   if (is.logical(value) && length(value) == length(columns) && !anyNA(value)) {
     value <- which(value)
   }
@@ -34,7 +35,7 @@ read_columns <- function(value, columns, name) {
   as_strings(value)
 }
 
-read_blocks <- function(value, columns, name) {
+read_blocks <- function(value, x, name) {
   if (!is.list(value)) {
     refuse(
       "blocks must be a list with the columns of each block. From a block label per column, ",
@@ -44,10 +45,10 @@ read_blocks <- function(value, columns, name) {
   if (!is.null(names(value)) && (anyDuplicated(names(value)) || !all(nzchar(names(value))))) {
     refuse("blocks must have a different name for each block, or no names.")
   }
-  lapply(value, function(block) read_columns(unlist(block) %||% character(), columns, name))
+  lapply(value, function(block) read_columns(unlist(block) %||% character(), x, name))
 }
 
-read_named <- function(value, columns, name) {
+read_named <- function(value, x, name) {
   if (anyDuplicated(names(value))) {
     refuse(name, " repeats ", listed(unique(names(value)[duplicated(names(value))])), ".")
   }
@@ -55,8 +56,11 @@ read_named <- function(value, columns, name) {
 }
 
 # A fold count, a fold for each row, an rsample object, or a list of list(train, test).
-read_folds <- function(value, columns, name) {
+read_folds <- function(value, x, name) {
   if (inherits(value, "rset")) {
+    if (nrow(value$splits[[1]]$data) != nrow(x)) {
+      refuse("cv was made from ", nrow(value$splits[[1]]$data), " rows, but x has ", nrow(x), ".")
+    }
     value <- lapply(value$splits, function(split) {
       list(as.integer(split, data = "analysis"), as.integer(split, data = "assessment"))
     })
@@ -64,7 +68,7 @@ read_folds <- function(value, columns, name) {
   if (is.atomic(value) && length(value) == 1) {
     return(value)
   }
-  if (is.atomic(value) && !anyNA(value)) {
+  if (is.atomic(value) && length(value) == nrow(x) && !anyNA(value)) {
     rows <- seq_along(value)
     value <- lapply(split(rows, value, drop = TRUE), function(test) list(rows[-test], test))
   }
@@ -74,8 +78,8 @@ read_folds <- function(value, columns, name) {
   }
   if (!all(vapply(value, is_split, NA))) {
     refuse(
-      "cv must be a number of folds, a fold for each row, an rsample object, or a list of ",
-      "list(train, test) with row numbers from 1."
+      "cv must be a number of folds, a fold for each of the ", nrow(x), " rows, an rsample ",
+      "object, or a list of list(train, test) with row numbers from 1."
     )
   }
   lapply(unname(value), function(split) {
@@ -84,7 +88,7 @@ read_folds <- function(value, columns, name) {
   })
 }
 
-read_error_cost <- function(value, columns, name) {
+read_error_cost <- function(value, x, name) {
   if (is.data.frame(value)) {
     value <- as.matrix(value)
   }
@@ -98,7 +102,7 @@ read_error_cost <- function(value, columns, name) {
   )
 }
 
-read_list <- function(value, columns, name) {
+read_list <- function(value, x, name) {
   as.list(unname(value))
 }
 

@@ -14,7 +14,7 @@ tree_figure <- function(tree) {
     nodes$node, ifelse(nodes$leaf, paste(": length", nodes$length), ""), nodes$mean_nu, nodes$n
   )
   branches <- nodes[nodes$node > 1, ]
-  branches$text <- wrapped(shortened(branches$branch, 64), 22)
+  branches$text <- rule_label(branches$branch, 64, 26)
   size <- min(3, 14 / sum(nodes$leaf))
   canvas(nodes, ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_segment(
@@ -27,7 +27,7 @@ tree_figure <- function(tree) {
     ) +
     ggplot2::geom_label(
       ggplot2::aes(y = .data$parent_y - 0.48, label = .data$text), branches,
-      size = size, lineheight = 0.9, linewidth = 0
+      fill = "white", size = size, lineheight = 0.9, linewidth = 0
     ) +
     ggplot2::geom_label(
       ggplot2::aes(label = .data$text),
@@ -41,6 +41,12 @@ tree_figure <- function(tree) {
       plot.background = ggplot2::element_rect(fill = "white", colour = NA)
     ) +
     ggplot2::labs(caption = "Under each leaf: the percentage of its cases at each nu")
+}
+
+# A rule for reading and not for running, cut to `limit` characters in lines of `width`.
+rule_label <- function(rules, limit, width) {
+  lines <- strwrap(shortened(gsub("`", "", rules), limit), width, simplify = FALSE)
+  vapply(lines, paste, "", collapse = "\n")
 }
 
 nu_panels <- function(bars, size) {
@@ -84,7 +90,7 @@ blocks_figure <- function(tree) {
     refuse("The chain selected no blocks, so no subgroup needs any.")
   }
   data$leaf <- in_order(
-    sprintf("Node %d, n = %d\n%s", data$node, data$n, wrapped(shortened(data$rule, 130), 48))
+    sprintf("Node %d, n = %d\n%s", data$node, data$n, rule_label(data$rule, 130, 48))
   )
   data$block <- in_order(data$block)
   canvas(data, ggplot2::aes(.data$block, .data$leaf)) +

@@ -22,7 +22,7 @@
 #' * [bayesian_mlp()]: `"relevance"` (`max_variables`).
 #' * [diffusion_tree()]: the `"consensus"` tree.
 #'
-#' For a [regression_tree()], draw [as_rpart()] with any tool for rpart.
+#' `plot()` draws a [regression_tree()] as rpart does; [as_rpart()] opens it to other tools.
 #'
 #' @param x,object A fitted model or a table of results.
 #' @param type Which figure.
@@ -82,10 +82,6 @@ shortened <- function(names, limit = 28) {
   names <- gsub("\\s+", " ", as.character(names))
   ends <- substring(names, nchar(names) - limit %/% 2 + 4)
   ifelse(nchar(names) > limit, paste0(substr(names, 1, limit %/% 2), "...", ends), names)
-}
-
-wrapped <- function(text, width) {
-  vapply(strwrap(text, width, simplify = FALSE), paste, "", collapse = "\n")
 }
 
 # A factor whose levels come in order of appearance.

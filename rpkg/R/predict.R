@@ -23,7 +23,7 @@ predict.dvcstat_classifier <- function(object, newdata, type = "class", ...) {
   methods <- prediction_methods(object)
   values <- ask(object, methods[[one_of(type, names(methods))]], table, ...)
   columns <- switch(type,
-    class = list(.pred_class = as_outcome(values, object$levels)),
+    class = list(.pred_class = as_outcome(values, object)),
     prob = risk_columns(values, object),
     stats::setNames(list(values), paste0(".", type))
   )

@@ -39,7 +39,7 @@ regression_tree <- function(x, y, ..., data = NULL, weights = NULL, minsplit = N
   }
   input$options$xval <- tree_folds(xval, input)
   tree <- fit_model("RegressionTree", input, as_column(input$y), cost = read_cost(cost))
-  if (keep_data) keep_training(tree, input, seq_len(ncol(input$x))) else tree
+  if (keep_data) keep_training(tree, input) else tree
 }
 
 read_cost <- function(cost) {
@@ -51,7 +51,7 @@ tree_folds <- function(xval, input) {
   if (length(xval) > 1) {
     return(as_column(xval))
   }
-  if (!rlang::is_scalar_integerish(xval, TRUE) || xval < 2 || length(input$y) != nrow(input$x)) {
+  if (!rlang::is_scalar_integerish(xval, TRUE) || xval < 2) {
     return(xval)
   }
   used <- !is.na(input$y)
@@ -91,6 +91,14 @@ summary.regression_tree <- function(object, ...) {
 #' @export
 print.regression_tree <- function(x, ...) {
   writeLines(x$report)
+  invisible(x)
+}
+
+#' @export
+plot.regression_tree <- function(x, margin = 0.1, ...) {
+  tree <- as_rpart(x)
+  plot(tree, margin = margin, ...)
+  graphics::text(tree, use.n = TRUE)
   invisible(x)
 }
 

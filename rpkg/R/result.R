@@ -2,7 +2,7 @@
 analyse <- function(path, input, class, first = list()) {
   arguments <- c(
     first, list(table_record(input$x), training_labels(input$y, warn = FALSE)),
-    row_arguments(input), python_options(input$options, colnames(input$x))
+    row_arguments(input), python_options(input$options, input$x)
   )
   new_result(call_python(NULL, path, arguments), class)
 }

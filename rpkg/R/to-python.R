@@ -19,7 +19,7 @@ to_python <- function(value) {
   } else if (length(value) == 1) {
     as_scalar(value)
   } else {
-    lapply(unname(value), as_scalar)
+    as_scalars(unname(value))
   }
 }
 
@@ -35,14 +35,28 @@ as_scalar <- function(value) {
   }
 }
 
+as_scalars <- function(values) {
+  # Masks and lists of names can be long, and most need no conversion one by one.
+  if (length(values) < 2 || anyNA(values) || is.object(values) || is.double(values)) {
+    lapply(values, as_scalar)
+  } else if (is.character(values)) {
+    as_strings(values)
+  } else {
+    as.vector(values)
+  }
+}
+
+# Arrives as a list, whatever its length.
 as_strings <- function(text) {
-  if (!is.null(text)) as.list(enc2utf8(as.character(text)))
+  strings <- if (!is.null(text)) enc2utf8(as.character(text))
+  if (length(strings) == 1) list(strings) else strings
 }
 
 as_mapping <- function(values) {
   record(
     "mapping",
-    keys = as_strings(rlang::names2(values)), values = lapply(unname(values), to_python)
+    keys = as_strings(rlang::names2(values)),
+    values = if (is.list(values)) lapply(unname(values), to_python) else as_scalars(unname(values))
   )
 }
 

@@ -53,10 +53,10 @@ as_variable_set <- function(value, name) {
     value <- value == 1
   }
   if (is.logical(value) && !is.null(names(value))) {
-    return(record("series", values = as_mapping(as.list(value))))
+    return(record("series", values = as_mapping(value)))
   }
   if (!is.numeric(value)) {
-    return(as.list(unname(value)))
+    return(if (length(value) > 1) value else as.list(unname(value)))
   }
   if (!rlang::is_integerish(value, finite = TRUE) || any(value < 1)) {
     refuse(name, " takes a mask, names, or positions from 1; got ", listed(value), ".")

@@ -12,7 +12,7 @@ diffusion_tree(
   data = NULL,
   unlabelled = NULL,
   groups = NULL,
-  rule = "weighted",
+  rule = "branch",
   divergence = "inverse",
   class_weight = NULL,
   seed = NULL,
@@ -38,8 +38,8 @@ effort. \code{r} fixes the sharpness of the weighted rule, which cross-validatio
 
 \item{groups}{The subject of each row. A subject's rows are held out together.}
 
-\item{rule}{How classes pass along the tree: \code{"weighted"}, \code{"nearest"}, \code{"branch"},
-\code{"dissimilarity"} or \code{"gp"}. The middle three are reconstructions, since the source names them
+\item{rule}{How classes pass along the tree: \code{"branch"}, \code{"nearest"}, \code{"dissimilarity"},
+\code{"weighted"} or \code{"gp"}. The first three are reconstructions, since the source names them
 without defining them.}
 
 \item{divergence}{The divergence function: \code{"inverse"} or \code{"inverse_square"}.}

@@ -53,7 +53,7 @@ subgroup needs; \code{"cost"}.
 \item \code{\link[=diffusion_tree]{diffusion_tree()}}: the \code{"consensus"} tree.
 }
 
-For a \code{\link[=regression_tree]{regression_tree()}}, draw \code{\link[=as_rpart]{as_rpart()}} with any tool for rpart.
+\code{plot()} draws a \code{\link[=regression_tree]{regression_tree()}} as rpart does; \code{\link[=as_rpart]{as_rpart()}} opens it to other tools.
 }
 
 \examples{

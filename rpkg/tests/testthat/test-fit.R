@@ -91,6 +91,7 @@ test_that("options count columns and rows from 1", {
   expect_refusal(dvc_fit(status ~ ., patients, always = 0), "positions from 1 to 7; got '0'")
   expect_refusal(dvc_fit(status ~ ., patients, blocks = 1:7), "split(colnames(x), labels)")
   expect_refusal(dvc_fit(status ~ ., patients, cv = list(1:40)), "list(train, test)")
+  expect_refusal(dvc_fit(status ~ ., patients, cv = folds[-1]), "each of the 80 rows")
 })
 
 test_that("an argument that no method knows is an error", {

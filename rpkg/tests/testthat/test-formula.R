@@ -27,10 +27,11 @@ test_that("weights and groups may be columns, which the dot leaves out", {
   expect_identical(predictors(y ~ ., data, weights = w), "wt")
   expect_identical(predictors(y ~ ., data, weights = "w"), "wt")
   expect_identical(predictors(y ~ ., data, weights = data$w), "wt")
+  expect_identical(predictors(y ~ ., data, weights = 1 / w), c("wt", "w"))
   expect_identical(regression_tree(y ~ ., data, weights = w)$frame$wt[1], sum(data$w))
 
   mice <- cbind(patients[c(1, 8)], mouse = paste(patients$status, rep(1:10, each = 8)))
-  fit <- dvc_fit(status ~ ., mice, groups = mouse)
+  fit <- dvc_fit(mice, status ~ ., groups = factor(mouse))
   expect_identical(fit$variables$variable, "HLA-A")
   expect_true(all(tapply(fit$oof$fold, mice$mouse[fit$oof$row], stats::sd) == 0))
 })

@@ -48,20 +48,22 @@ test_that("bad labels are refused in R's terms", {
   expect_refusal(fit(replace(status, 1, "case ")), "differ only by spaces")
   expect_refusal(fit(patients$`0_x`), "This is a classifier")
   expect_refusal(fit(factor(rep("case", 80), c("control", "case"))), "only one class, 'case'")
-  expect_refusal(fit(status[-1]), "x and y have inconsistent")
+  expect_refusal(fit(status[-1]), "each of the 80 rows of x, but has 79")
   expect_refusal(fit(patients[1:2]), "y must be a vector")
   expect_refusal(dvc_fit(patients[1:3]), "y is needed")
   expect_refusal(fit(status, weights = rep(-1, 80)), "weights must be finite and not negative")
   expect_refusal(fit(status, groups = c(NA, 2:80)), "groups is missing")
+  expect_refusal(fit(status, sample_weight = 1), "it is called weights")
+  expect_refusal(fit(status, subset = visits > 2), "Unknown argument 'subset'")
   expect_refusal(fit(status, seed = -1), "seed must be a whole number")
   expect_refusal(fit(status, class_weight = "even"), "must be NULL, 'balanced'")
 })
 
-test_that("logical, numeric, text and one-column outcomes all give classes", {
+test_that("logical, numeric, text, ordered and one-column outcomes all give classes", {
   ill <- patients$status == "case"
-  for (y in list(ill, 8 + 2 * ill, c("X", "None")[ill + 1], data.frame(ill))) {
+  for (y in list(ill, 8 + 2 * ill, c("X", "None")[ill + 1], ordered(ill), data.frame(ill))) {
     predicted <- predict(dvc_fit(patients[1], y), patients)$.pred_class
-    expect_identical(levels(predicted), levels(factor(unlist(y))))
+    expect_identical(predicted[0], unname(factor(unlist(y))[0]))
     expect_gt(mean(predicted == unlist(y)), 0.8)
   }
 })

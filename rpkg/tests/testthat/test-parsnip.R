@@ -27,4 +27,5 @@ test_that("an rsample object gives the folds", {
   folds <- withr::with_seed(1, rsample::vfold_cv(patients, 3))
   oof <- dvc_fit(patients[1], patients$status, cv = folds)$oof
   expect_identical(oof$row[oof$fold == 2], rsample::complement(folds$splits[[2]]))
+  expect_refusal(dvc_fit(mixture$x, mixture$y, cv = folds), "made from 80 rows")
 })

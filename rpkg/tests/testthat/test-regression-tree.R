@@ -6,6 +6,7 @@ test_that("one seed gives rpart's cp table and predictions", {
   expect_equal(
     augment(prune(tree, 0.05), airquality)$.pred, unname(predict(prune(peer, 0.05), airquality))
   )
+  withr::with_pdf(NULL, expect_silent(plot(tree)))
   expect_identical(glance(tree)$n, 116L)
   expect_output(print(summary(tree)), "Root node error.*denotes terminal node")
 })
