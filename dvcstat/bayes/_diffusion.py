@@ -184,15 +184,15 @@ class DiffusionTreeClassifier(BayesianClassifier):
         weights = self._class_weights(labels)
         values = np.vstack([part.dense() for part in tables])
         scaling = fit_inputs(values, table.schema.n_levels, self.scale)
-        values = scaled_inputs(scaling, values)
+        values, seed = scaled_inputs(scaling, values), draw_seed(self.random_state)
         draws, traces = sample_trees(
-            values,
+            _spread_ties(values, np.random.default_rng(seed)),
             check_choice("divergence", self.divergence, DIVERGENCES),
             check_choice("start", self.start, ("clustering", "random")),
             n_chains=check_count("n_chains", self.n_chains),
             n_warmup=check_count("n_warmup", self.n_warmup),
             n_draws=check_count("n_draws", self.n_draws, 8),
-            seed=draw_seed(self.random_state),
+            seed=seed,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
@@ -217,8 +217,8 @@ class DiffusionTreeClassifier(BayesianClassifier):
     def _posterior_proba(self, table: Table) -> np.ndarray:
         values, fitted = scaled_inputs(self.scaling_, table.dense()), self.posterior_
         # An unlabelled case is in the trees already, and must not join them a second time.
-        unlabelled = range(len(fitted.codes), len(fitted.values))
-        known = {fitted.values[case].tobytes(): case for case in unlabelled}
+        unlabelled = enumerate(fitted.values[len(fitted.codes) :], start=len(fitted.codes))
+        known = {row.tobytes(): case for case, row in unlabelled}
         cases = np.array([known.get(row.tobytes(), -1) for row in values])
         proba = self.case_proba_[cases]
         if (cases < 0).any():
@@ -237,6 +237,18 @@ def _refuse_large(n_cases: int, n_inputs: int) -> None:
             f"The diffusion tree takes at most {MAX_INPUTS:,} inputs; got {n_inputs:,}. Reduce "
             "the variables first, with PowerPCA or Screener in a pipeline."
         )
+
+
+def _spread_ties(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Treat each discrete column as rounded, by adding uniform noise as wide as its least gap.
+
+    Exact ties have unbounded density under the model, and one factor would decide the whole tree.
+    """
+    gaps = np.diff(np.sort(values, axis=0), axis=0)
+    n_gaps = (gaps > 0).sum(axis=0)
+    discrete = (n_gaps > 0) & (n_gaps < len(values) / 2)
+    width = np.where(discrete, gaps.min(axis=0, where=gaps > 0, initial=np.inf), 0)
+    return values + width * rng.uniform(-0.5, 0.5, values.shape)
 
 
 def _read_r(r: Any) -> float | None:

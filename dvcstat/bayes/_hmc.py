@@ -175,7 +175,7 @@ class Dynamics:
             share, goes_on = 1.0 if 0 < index < n_steps else 0.5, index < n_steps
             network.backward(self.likelihood)
             for arrays in layers:
-                advance_widths(*arrays, share, float(goes_on))
+                advance_widths(*arrays, share, float(goes_on))  # type: ignore[call-arg]
             velocity.layers[0].baddbmm_(gradient.layers[0], self._inverse, alpha=-share)
             velocity.upper.addcmul_(gradient.upper, self._kick.upper, value=-share)
             if goes_on:

@@ -184,6 +184,7 @@ class NealZhangClassifier(BayesianClassifier):
         )
 
     def _needed_columns(self) -> np.ndarray:
+        check_is_fitted(self)
         return np.unique(np.concatenate([member.columns for member in self.fitted_.values()]))
 
     def _posterior_proba(self, table: Table) -> np.ndarray:

@@ -77,7 +77,7 @@ def _descend(tree: Tree, edge: int, size: int, path: np.ndarray, gains: np.ndarr
         node = path[index]
         pass_down(tree, node)
         if index < length - 1:
-            near, far = tree.count[node], tree.count[sibling(tree, node)]
+            near, far = tree.n_leaves[node], tree.n_leaves[sibling(tree, node)]
             at_fork = hazard(tree.rates, tree.depth[tree.parent[node]])
             gain += fork_log_prior(tree.sizes, near + size, far, at_fork)
             gain -= fork_log_prior(tree.sizes, near, far, at_fork)
@@ -92,7 +92,7 @@ def _log_posterior(tree: Tree, subtree: int, edge: int, depth: float, gains: np.
     locate(tree, edge, rest, location)
     fit = log_overlap(location, tree.below[subtree], rest - tree.rest[subtree], tree.diffusion)
     at_fork = hazard(tree.rates, depth)
-    prior = fork_log_prior(tree.sizes, tree.count[edge], tree.count[subtree], at_fork)
+    prior = fork_log_prior(tree.sizes, tree.n_leaves[edge], tree.n_leaves[subtree], at_fork)
     return fit + prior + gains[edge] + log_rate(tree.rates, depth)
 
 
@@ -101,12 +101,12 @@ def simulate_path(tree: Tree, rng: Generator) -> tuple[int, float]:
     """Draw the point at which a new case would leave the tree, under the prior."""
     node, start = tree.children[-1, 0], 0.0
     while True:
-        leaves_at = start + tree.count[node] * rng.standard_exponential()
+        leaves_at = start + tree.n_leaves[node] * rng.standard_exponential()
         start = hazard(tree.rates, tree.depth[node])
         if leaves_at < start:
             return node, depth_at_hazard(tree.rates, leaves_at)
         left = tree.children[node, 0]
-        goes_left = rng.random() * tree.count[node] < tree.count[left]
+        goes_left = rng.random() * tree.n_leaves[node] < tree.n_leaves[left]
         node = left if goes_left else tree.children[node, 1]
 
 
@@ -116,7 +116,7 @@ def _log_path_density(tree: Tree, edge: int, depth: float) -> float:
     total, end = log_rate(tree.rates, depth), hazard(tree.rates, depth)
     while edge != len(tree.parent) - 1:
         start = hazard(tree.rates, tree.depth[tree.parent[edge]])
-        total -= (end - start) / tree.count[edge]
+        total -= (end - start) / tree.n_leaves[edge]
         edge, end = tree.parent[edge], start
     return total
 
@@ -131,7 +131,7 @@ def regraft_moves(tree: Tree, subtrees: np.ndarray, rng: Generator) -> None:
     for subtree in subtrees:
         if subtree == tree.children[-1, 0]:
             continue
-        size, depth = tree.count[subtree], tree.depth[tree.parent[subtree]]
+        size, depth = tree.n_leaves[subtree], tree.depth[tree.parent[subtree]]
         edge = _cut(tree, subtree)
         for _ in range(_MAX_ATTEMPTS):
             new_edge, new_depth = simulate_path(tree, rng)
@@ -163,7 +163,7 @@ def slide_moves(tree: Tree, leaves: np.ndarray, rng: Generator) -> None:
         subtree = sibling(tree, path[int(rng.random() * length)])
         depth = tree.depth[tree.parent[subtree]]
         edge = _cut(tree, subtree)
-        _descend(tree, leaf, tree.count[subtree], path, gains)
+        _descend(tree, leaf, tree.n_leaves[subtree], path, gains)
         level = _log_posterior(tree, subtree, edge, depth, gains) + 2 * math.log1p(depth)
         level -= rng.standard_exponential()
         low, start, high = 1 / (1 + tree.depth[subtree]), 1 / (1 + depth), 1.0

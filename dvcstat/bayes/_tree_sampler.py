@@ -85,7 +85,7 @@ class TreeChain:
     def update_rates(self) -> None:
         """Slice-sample each coefficient of the divergence function, on the log scale."""
         rates, prior = self.tree.rates, self.prior
-        for index in np.flatnonzero(rates):
+        for index in np.flatnonzero(rates).tolist():
 
             def log_density(log_value: float, index: int = index) -> float:
                 rates[index] = math.exp(log_value)

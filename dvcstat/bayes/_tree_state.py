@@ -31,7 +31,7 @@ class Tree(NamedTuple):
 
     parent: np.ndarray  # (2n,)
     children: np.ndarray  # (2n, 2)
-    count: np.ndarray  # (2n,): cases under the node
+    n_leaves: np.ndarray  # (2n,): cases under the node
     depth: np.ndarray  # (2n,)
     rest: np.ndarray  # (2n,)
     below: np.ndarray  # (2n, 2, features)
@@ -129,7 +129,7 @@ def fork_log_prior(sizes: np.ndarray, left: int, right: int, fork_hazard: float)
 def log_prior(tree: Tree, rates: np.ndarray) -> float:
     total = 0.0
     for node in range(len(tree.parent) // 2, len(tree.parent) - 1):
-        left, right = tree.count[tree.children[node, 0]], tree.count[tree.children[node, 1]]
+        left, right = tree.n_leaves[tree.children[node, 0]], tree.n_leaves[tree.children[node, 1]]
         total += fork_log_prior(tree.sizes, left, right, hazard(rates, tree.depth[node]))
         total += log_rate(rates, tree.depth[node])
     return total
@@ -158,7 +158,7 @@ def gather(tree: Tree, node: int) -> None:
     """Recompute a fork's count and message from its children's."""
     left, right = tree.children[node, 0], tree.children[node, 1]
     below, rest = tree.below, tree.rest
-    tree.count[node] = tree.count[left] + tree.count[right]
+    tree.n_leaves[node] = tree.n_leaves[left] + tree.n_leaves[right]
     left_time, right_time = rest[node] - rest[left], rest[node] - rest[right]
     _merge(below[node], below[left], left_time, below[right], right_time, tree.diffusion)
 

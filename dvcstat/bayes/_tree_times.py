@@ -29,7 +29,7 @@ def add_divergence_times(tree: Tree, order: np.ndarray, total: np.ndarray) -> No
     for node in order:
         left, right = tree.children[node, 0], tree.children[node, 1]
         if left >= 0:
-            first[left], first[right] = first[node], first[node] + tree.count[left]
+            first[left], first[right] = first[node], first[node] + tree.n_leaves[left]
     # With the cases in the tree's own order, those that leave at one fork are a single run.
     row = np.empty(len(total))
     for case in range(len(total)):
@@ -37,7 +37,7 @@ def add_divergence_times(tree: Tree, order: np.ndarray, total: np.ndarray) -> No
         while node != order[0]:
             fork = tree.parent[node]
             other = tree.children[fork, 0] + tree.children[fork, 1] - node
-            for place in range(first[other], first[other] + tree.count[other]):
+            for place in range(first[other], first[other] + tree.n_leaves[other]):
                 row[place] = 1 - tree.rest[fork]
             node = fork
         for partner in range(len(total)):
@@ -59,7 +59,7 @@ def _edge_points(
     log_stay = np.zeros(len(tree.parent))
     for node in order:
         pass_down(tree, node)
-        fork, count = tree.parent[node], tree.count[node]
+        fork, count = tree.parent[node], tree.n_leaves[node]
         start = hazard(tree.rates, tree.depth[fork])
         exposure = max(hazard(tree.rates, tree.depth[node]) - start, 0.0) / count
         log_stay[node] = log_stay[fork] - exposure

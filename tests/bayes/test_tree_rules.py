@@ -115,6 +115,14 @@ def test_a_subject_does_not_vote_for_itself():
     assert (model.fit(X, y, groups=groups).cases_["predicted"] == y).mean() < 0.7
 
 
+def test_irrelevant_discrete_columns_do_not_take_over_the_tree():
+    X, y = clusters(90)
+    X = np.column_stack([X, np.random.default_rng(1).integers(2, size=(90, 3))])
+    model = DiffusionTreeClassifier(n_chains=2, random_state=0).fit(X[:60], y[:60], X[60:70])
+    np.testing.assert_array_equal(model.predict_proba(X[60:70]), model.unlabelled_proba_)
+    assert model.score(X[60:], y[60:]) > 0.9
+
+
 def test_a_random_start_reaches_the_same_times():
     X, y = clusters(16)
     one, other = (

@@ -241,7 +241,7 @@ def test_rate_update_matches_the_conjugate_posterior():
     rng = np.random.default_rng(6)
     tree, _ = simulate(8, INVERSE.copy(), np.ones(1), np.ones(1), rng)
     chain, forks = TreeChain(tree, TreePrior(rate_shape=2, rate_mean=1), rng), np.arange(8, 15)
-    harmonic = [(1 / np.arange(1, count)).sum() for count in tree.count[forks]]
+    harmonic = [(1 / np.arange(1, count)).sum() for count in tree.n_leaves[forks]]
     rate = 2 + harmonic @ np.log(tree.rest[tree.parent[forks]] / tree.rest[forks])
     draws = [chain.update_rates() or tree.rates[1] for _ in range(3000)]
     exact = stats.gamma(2 + 7, scale=1 / rate)
@@ -260,7 +260,7 @@ def stale_message_error(before_moves=lambda: None):
         chain.move_leaves()
     tree, fresh = chain.tree, chain.draw().build(values)
     assert (tree.depth[:-1] > tree.depth[tree.parent[:-1]]).all()
-    np.testing.assert_array_equal(tree.count[:-1], fresh.count[:-1])
+    np.testing.assert_array_equal(tree.n_leaves[:-1], fresh.n_leaves[:-1])
     return np.abs(tree.below - fresh.below).max()
 
 
