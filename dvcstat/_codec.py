@@ -9,7 +9,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +22,8 @@ from sklearn.pipeline import Pipeline
 import dvcstat
 
 FORMAT_VERSION = 1
+# Entry v takes an object's class name and attributes from format v to format v + 1.
+MIGRATIONS: dict[int, Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]] = {}
 _MANIFEST = "dvcstat.json"
 _CLASSES: dict[str, type] = {"FrozenEstimator": FrozenEstimator}
 _SPLITTERS = {
@@ -56,8 +58,10 @@ def dumps(model: Any) -> bytes:
         for number, array in enumerate(arrays):
             content = io.BytesIO()
             np.save(content, array, allow_pickle=False)
-            member = zipfile.ZipInfo(f"{number}.npy")
-            archive.writestr(member, content.getvalue(), zipfile.ZIP_DEFLATED, 1)
+            # Large arrays of floats are slow to deflate, and barely shrink.
+            futile = array.dtype.kind == "f" and array.nbytes > 2**16
+            method = zipfile.ZIP_STORED if futile else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getvalue(), method, 1)
     return buffer.getvalue()
 
 
@@ -69,7 +73,7 @@ def loads(content: bytes, source: str = "The model") -> Any:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] <= FORMAT_VERSION:
-                return _decode(manifest["model"], archive)
+                return _decode(manifest["model"], archive, manifest["format"])
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -163,9 +167,9 @@ def _pandas_values(values: Any) -> tuple[np.ndarray, Any]:
     return values.to_numpy(dtype=object), name
 
 
-def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(node: Any, archive: zipfile.ZipFile, version: int) -> Any:
     if isinstance(node, list):
-        return node if _all_text(node) else [_decode(item, archive) for item in node]
+        return node if _all_text(node) else [_decode(item, archive, version) for item in node]
     if not isinstance(node, dict):
         return node
     ((tag, content),) = node.items()
@@ -176,15 +180,18 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
         generator.bit_generator.state = content
         return generator
     if tag == "object":
-        name, state = content
+        name, stored = content
         if name in dvcstat.__all__:
             # Importing a public class registers it, and the records that it holds.
             getattr(dvcstat, name)
+        state = {key: _decode(item, archive, version) for key, item in stored.items()}
+        for old in range(version, FORMAT_VERSION):
+            name, state = MIGRATIONS[old](name, state)
         kind = _SPLITTERS.get(name) or _CLASSES[name]
         instance: Any = object.__new__(kind)
-        vars(instance).update({key: _decode(item, archive) for key, item in state.items()})
+        vars(instance).update(state)
         return instance
-    return _build(tag, _decode(content, archive))
+    return _build(tag, _decode(content, archive, version))
 
 
 def _build(tag: str, content: Any) -> Any:

@@ -46,7 +46,8 @@ def read_matching(
     """
     wanted = np.arange(len(schema.names)) if columns is None else np.asarray(columns, dtype=np.intp)
     target = schema.select(wanted)
-    source = X if isinstance(X, Table) else as_matrix_or_frame(X)
+    needed = target.names.tolist() if schema.named else None
+    source = X if isinstance(X, Table) else as_matrix_or_frame(X, needed)
     positions = _locate(source, schema, wanted, owner)
     found = np.flatnonzero(positions >= 0)
     if len(found) == len(wanted):

@@ -33,11 +33,15 @@ def read_table(X: Any) -> Table:
     return refuse_infinite(table)
 
 
-def as_matrix_or_frame(X: Any) -> Any:
-    """A two-dimensional numeric array, sparse array or pandas frame, without reading its values."""
+def as_matrix_or_frame(X: Any, needed: list[str] | None = None) -> Any:
+    """A two-dimensional numeric array, sparse array or pandas frame, without reading its values.
+
+    A polars frame must be converted, so it is first cut down to the ``needed`` columns.
+    """
     polars = sys.modules.get("polars")
     if polars and isinstance(X, polars.DataFrame):
-        return _from_polars(X)
+        narrow = needed and len(needed) < X.width and set(needed).issubset(X.columns)
+        return _from_polars(X[needed] if narrow else X)
     if isinstance(X, pd.DataFrame):
         return X
     if isinstance(X, np.ma.MaskedArray):
@@ -163,11 +167,12 @@ def _read_columns(frame: pd.DataFrame, schema: Schema) -> Table:
 
 def _from_polars(frame: Any) -> pd.DataFrame:
     # polars' own to_pandas needs pyarrow.
-    kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
-    others = [name for name, kind in kinds.items() if not (kind.is_float() or kind.is_integer())]
+    names, kinds = frame.columns, list(map(type, frame.dtypes))
+    numeric = {kind for kind in set(kinds) if kind.is_float() or kind.is_integer()}
+    others = [name for name, kind in zip(names, kinds, strict=True) if kind not in numeric]
     numbers = frame.drop(others) if others else frame
     matrix = numbers.to_numpy() if numbers.width else np.empty((len(frame), 0))
-    result = pd.DataFrame(matrix, columns=numbers.columns, copy=False)
+    result = pd.DataFrame(matrix, columns=pd.Index(numbers.columns, dtype=object), copy=False)
     if not others:
         return result
     rest = pd.DataFrame({name: _polars_column(frame[name]) for name in others})

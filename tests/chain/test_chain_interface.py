@@ -125,8 +125,17 @@ def test_a_given_order_and_a_greatest_length_are_kept():
     assert DVCClassifier(blocks=blocks, random_state=0).fit(X, y).order_[0] == "markers"
 
 
+def test_pandas_objects_serve_as_options():
+    blocks = pd.Series({"markers": ["gene 0", "gene 1"], "idle": ["gene 4"]})
+    weights = pd.Series({2: 3.0, 0: 1.0, 1: 2.0})
+    model = DVCClassifier(blocks=blocks, class_weight=weights, random_state=0).fit(FRAME, y)
+    assert model.order_[0] == "markers"
+    assert model.validation_.class_weights.tolist() == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
-    ("cv", "n_held_out"), [(2, 90), (10, 90), (ShuffleSplit(3, test_size=20, random_state=0), 60)]
+    ("cv", "n_held_out"),
+    [(None, 90), (2, 90), (10, 90), (ShuffleSplit(3, test_size=20, random_state=0), 60)],
 )
 def test_any_folds_give_an_estimate(cv, n_held_out):
     model = DVCClassifier(cv=cv, random_state=0).fit(X, y)

@@ -12,7 +12,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from dvcstat import DVCClassifier, load, save
+from dvcstat import DVCClassifier, _codec, load, save
 from dvcstat._codec import dumps, loads
 from dvcstat.datasets import load_wisconsin
 
@@ -53,6 +53,23 @@ def test_a_new_process_predicts_without_torch(fit, tmp_path):
 def test_plain_values_survive():
     values = [np.inf, (1, "a"), {2: None}, np.float32(1.5), range(3), np.array(["a"]), pd.NA]
     assert repr(loads(dumps(values))) == repr(values)
+
+
+def test_an_old_file_passes_through_each_later_migration(fit, monkeypatch):
+    def step(number):
+        return lambda name, state: (name, state | {"steps": [*state.get("steps", []), number]})
+
+    content, version = dumps(fit), _codec.FORMAT_VERSION
+    monkeypatch.setattr(_codec, "FORMAT_VERSION", version + 2)
+    monkeypatch.setattr(_codec, "MIGRATIONS", {version: step(1), version + 1: step(2)})
+    old = loads(content)
+    assert old.steps == old.model_.steps == [1, 2]
+    assert loads(dumps(old)).steps == [1, 2]
+
+
+def test_large_arrays_survive():
+    values = np.random.default_rng(0).normal(size=(100, 100))
+    np.testing.assert_array_equal(loads(dumps(values)), values)
 
 
 def rewritten(content, **changes):
