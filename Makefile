@@ -50,6 +50,7 @@ packages: env
 
 benchmarks: env
 	@test -n "$(DATA)" || { echo "Name a folder of data sets: make benchmarks DATA=folder"; exit 1; }
+	"$(CONDA)" install --yes --quiet --prefix "$(ENV)" --channel conda-forge r-glmnet r-gglasso
 	$(RUN) python -m pip install --quiet lassonet
 	$(RUN) python -m benchmarks.accuracy "$(DATA)"
 	$(RUN) python -m benchmarks.speed "$(DATA)"
