@@ -167,7 +167,7 @@ def _read_columns(frame: pd.DataFrame, schema: Schema) -> Table:
 
 def _from_polars(frame: Any) -> pd.DataFrame:
     # polars' own to_pandas needs pyarrow.
-    names, kinds = frame.columns, list(map(type, frame.dtypes))
+    names, kinds = frame.columns, [type(dtype) for dtype in frame.dtypes]
     numeric = {kind for kind in set(kinds) if kind.is_float() or kind.is_integer()}
     others = [name for name, kind in zip(names, kinds, strict=True) if kind not in numeric]
     numbers = frame.drop(others) if others else frame

@@ -37,8 +37,9 @@ def partition(
     for seed in seeds:
         if not free[seed]:
             continue
-        likeness = np.max([similarity(j) for j in np.flatnonzero(owner == seed)], axis=0)
-        likeness = np.maximum.reduceat(likeness, starts)
+        own = np.flatnonzero(owner == seed).tolist()
+        by_input = np.max([similarity(j) for j in own], axis=0)
+        likeness: np.ndarray = np.maximum.reduceat(by_input, starts)
         likeness[seed] = np.inf
         size = settings.block_size or len(seeds)
         if settings.n_blocks:

@@ -204,7 +204,7 @@ class DVCClassifier(Classifier, Selector):
             table, labels.codes, n_classes, weights, read_groups(groups, X), always, blocks, costs
         )
         options, seed = self.get_params(deep=False), draw_seed(self.random_state)
-        settings = resolve(options, np.count_nonzero(weights), n_classes, seed)
+        settings = resolve(options, int(np.count_nonzero(weights)), n_classes, seed)
 
         # Imported here because it loads torch and numba, which prediction does not need.
         from dvcstat.chain._procedure import run
@@ -223,7 +223,7 @@ class DVCClassifier(Classifier, Selector):
         )
         if validate:
             effects = class_effects(table, labels.codes, n_classes, weights, always)
-        vars(self).update(
+        self.__dict__.update(
             schema_=schema,
             classes_=labels.classes,
             model_=outcome.chain,

@@ -56,7 +56,7 @@ def screen_lanes(problem: Problem, lanes: list[np.ndarray], n_jobs: int | None) 
 def grade(problem: Problem, rows: np.ndarray, scores: np.ndarray, n_best: int) -> Evidence:
     """Grade one lane's (targets, p) scores. The ranking holds only the best ``n_best``."""
     frequencies = np.bincount(problem.codes[rows], minlength=problem.n_classes) / len(rows)
-    df = max(np.count_nonzero(frequencies) - 1, 1)
+    df = max(int(np.count_nonzero(frequencies)) - 1, 1)
     squares = np.square(scores)
     chi2 = squares[0] if len(scores) == 1 else (1 - frequencies).astype(np.float32) @ squares
     tested = np.ones(len(chi2), dtype=bool)
@@ -77,7 +77,7 @@ def grade(problem: Problem, rows: np.ndarray, scores: np.ndarray, n_best: int) -
     )
     best = best[np.lexsort((best, -strength[best]))]
 
-    n_tests = max(np.count_nonzero(chi2[columns]), 1)
+    n_tests = max(int(np.count_nonzero(chi2[columns])), 1)
     grades = np.where(chi2 >= special.chdtri(df, FAMILY_ERROR / n_tests), STRONG, WEAK)
     descending = np.sort(chi2[columns])[::-1]
     # Evaluating the tail at a few hundred ranks is enough, and far quicker than at all.

@@ -38,7 +38,8 @@ def fit_paper(
     settings = with_state_size(settings, [encoding.columns for encoding in left.values()])
     order = [problem.encode(problem.always, rows, False)[0]] if len(problem.always) else []
     models = fit_chains(problem, [[Lane(rows, order)]], settings)
-    held_out, names = [_predict_folds(problem, splits, order, settings)], []
+    held_out = [_predict_folds(problem, splits, order, settings)]
+    names: list[str] = []
     tested = np.concatenate([test for _, test in splits])
     losses = [_loss(settings.scoring, problem, np.vstack(held_out[0]), tested)]
     n_positions = min(len(left), settings.max_length or len(left))

@@ -109,7 +109,7 @@ def _shortlist(
     sizes = np.array([len(block) for block in blocks.values()])
     excess = [np.sum(evidence.chi2[block] - evidence.df) for block in blocks.values()]
     ranking = np.argsort(-np.array(excess) / np.sqrt(sizes), kind="stable")
-    fitting = np.searchsorted(np.cumsum(sizes[ranking]), _POOL_SIZE, side="right")
+    fitting = int(np.searchsorted(np.cumsum(sizes[ranking]), _POOL_SIZE, side="right"))
     kept = set(ranking[: max(fitting, _CANDIDATE_BLOCKS, settings.max_length or 0)].tolist())
     return {name: block for number, (name, block) in enumerate(blocks.items()) if number in kept}
 
