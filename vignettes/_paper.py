@@ -38,7 +38,7 @@ def correlated_mixture(n_features, seed):
 @cached
 def wisconsin(seed):
     X, y = datasets.load_wisconsin()
-    blocks = {str(k + 1): list(X.columns[5 * k : 5 * k + 5]) for k in range(6)}
+    blocks = wisconsin_blocks(X)
     same_blocks = {f"{DEFAULT}, same blocks": DVCClassifier(blocks=blocks, random_state=seed)}
     return evaluate(chains(seed, blocks=blocks) | same_blocks | baselines(seed), X, y, seed)
 
@@ -53,6 +53,10 @@ def pollen(X, y, seed):
     }
     models[DEFAULT] = DVCClassifier(random_state=seed)
     return evaluate(models | baselines(seed), X, y, seed)
+
+
+def wisconsin_blocks(X):
+    return {str(k + 1): list(X.columns[5 * k : 5 * k + 5]) for k in range(6)}
 
 
 def chains(seed, **blocks):

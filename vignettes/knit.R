@@ -6,9 +6,9 @@ pkgload::load_all(arguments$package, export_all = FALSE, helpers = FALSE, quiet 
 
 # The vignettes' text quotes Python's results as f-strings, and shows its tables as Markdown.
 f <- function(text) reticulate::py_eval(paste0('f"""', text, '"""'))
-show <- function(table, ...) {
+show_table <- function(table) {
   columns <- reticulate::py_eval(paste0("(", table, ").astype(str).to_dict('list')"))
-  knitr::kable(data.frame(columns, check.names = FALSE), ...)
+  knitr::kable(data.frame(columns, check.names = FALSE))
 }
 
 reticulate::py_run_string("
@@ -18,11 +18,11 @@ pandas.set_option('display.width', 110, 'display.max_columns', 20, 'display.prec
 ")
 options(width = 110)
 
-format <- rmarkdown::github_document(html_preview = FALSE, pandoc_args = "--columns=100")
-format$knitr$opts_chunk[c("fig.path", "fig.width", "fig.height", "dpi", "comment")] <-
+markdown <- rmarkdown::github_document(html_preview = FALSE, pandoc_args = "--columns=100")
+markdown$knitr$opts_chunk[c("fig.path", "fig.width", "fig.height", "dpi", "comment")] <-
   list(sprintf("figures/%s/", arguments$name), 7, 4, 90, "")
 
-source <- paste0(arguments$name, ".Rmd")
+page <- paste0(arguments$name, ".Rmd")
 record <- "
 ## Versions
 
@@ -32,5 +32,5 @@ Other versions or processors may round differently, which can change a selection
 text <- sprintf(
   record, arguments$name, arguments$source, R.version$arch, arguments$versions, getRversion()
 )
-cat(text, file = source, append = TRUE)
-rmarkdown::render(source, format, envir = new.env(), quiet = TRUE)
+cat(text, file = page, append = TRUE)
+rmarkdown::render(page, markdown, envir = new.env(), quiet = TRUE)
