@@ -1,4 +1,4 @@
-"""The main job in Python: a chain of variable blocks and its subgroups, on the Wisconsin tumours."""
+"""The main job in Python: a chain of variable blocks and its subgroups, on real data."""
 
 from pathlib import Path
 
