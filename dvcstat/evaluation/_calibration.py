@@ -43,7 +43,7 @@ def calibration(model: Predictions, positive: int | None) -> tuple[Coefficient, 
         coefficients = _firth(design, offset, events, shares * count)
         fitted = special.expit(offset + design @ coefficients)
         variances = fitted * (1 - fitted)
-        influence = np.linalg.solve((design.T * shares * variances) @ design, design.T * shares)[-1]
+        influence = np.linalg.pinv((design.T * shares * variances) @ design)[-1] @ design.T * shares
         # The sandwich collapses when hardly any case was surprising. The model's own variance
         # does not; it takes a subject's rows with the same outcome as one draw.
         error = max(
@@ -73,7 +73,7 @@ def _firth(
         height = weights @ special.log_expit(np.where(events, logits, -logits))
         height += np.linalg.slogdet(information)[1] / 2
         if height > highest:
-            best, highest, inverse = best + step, height, np.linalg.inv(information)
+            best, highest, inverse = best + step, height, np.linalg.pinv(information)
             leverage = curvature * ((design @ inverse) * design).sum(axis=1)
             step = inverse @ (design.T @ (weights * (events - fitted) + leverage * (0.5 - fitted)))
             step /= max(np.abs(step).max() / 5, 1)
