@@ -82,6 +82,8 @@ def render(name: str, scratch: Path, folder: Path | None) -> bool:
     shutil.copy(SOURCES[name], scratch / f"{name}.Rmd")
     environment = os.environ | {
         "DVCSTAT_DATA": str(folder or ""),
+        # BLAS rounds differently with more threads, and a Markov chain amplifies that.
+        "OMP_NUM_THREADS": "1",
         "PYTHONPATH": str(HERE.parent),
         "RETICULATE_PYTHON": sys.executable,
     }
