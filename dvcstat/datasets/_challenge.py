@@ -62,6 +62,7 @@ def _read_part(folder: Path, name: str, part: str) -> tuple[Any, np.ndarray]:
     source, stem = _SOURCES[name], f"{name}_{part}"
     rows = _lines(folder, name, f"{stem}.data")
     y = np.loadtxt(_lines(folder, name, f"{stem}.labels"), ndmin=1).astype(int)
+    X: Any
     try:
         X = _sparse_rows(rows, source.n_features) if source.is_sparse else np.loadtxt(rows, ndmin=2)
     except ValueError as error:
