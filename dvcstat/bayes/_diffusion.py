@@ -18,6 +18,7 @@ from dvcstat._input import (
     read_matching,
 )
 from dvcstat._scaling import Scaling
+from dvcstat._threads import single_threaded
 from dvcstat.bayes._diagnostics import (
     as_text,
     diagnostics_table,
@@ -173,6 +174,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
             }
         )
 
+    @single_threaded()
     def _fit(self, X: Any, y: Any, X_unlabelled: Any, groups: Any, *, diagnose: bool) -> Self:
         table, labels = self._read_training(X, y)
         subjects = read_groups(groups, X)

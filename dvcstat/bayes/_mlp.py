@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from dvcstat._codec import saveable
 from dvcstat._input import Table, check_choice, check_count, check_number, draw_seed
 from dvcstat._scaling import Scaling
+from dvcstat._threads import single_threaded
 from dvcstat.bayes._diagnostics import (
     as_text,
     diagnostics_table,
@@ -119,6 +120,7 @@ class BayesianMLPClassifier(BayesianClassifier):
         tables = [self.diagnostics_, self.relevance_.nlargest(_N_LEADING, "relevance")]
         return "\n\n".join([verdict(self.diagnostics_), *map(as_text, tables)])
 
+    @single_threaded()
     def _fit(self, X: Any, y: Any, *, diagnose: bool) -> Self:
         table, labels = self._read_training(X, y)
         _refuse_large(table)

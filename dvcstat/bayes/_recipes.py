@@ -21,7 +21,7 @@ from dvcstat._input import (
     read_matching,
 )
 from dvcstat._progress import progress
-from dvcstat._threads import thread_map
+from dvcstat._threads import single_threaded, thread_map
 from dvcstat.bayes._diagnostics import as_text, verdict, warn_of_disagreement
 from dvcstat.bayes._diffusion import MAX_CASES
 from dvcstat.bayes._inputs import BayesianClassifier, tilt
@@ -106,6 +106,7 @@ class NealZhangClassifier(BayesianClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @single_threaded()
     def fit(self, X: Any, y: Any, X_unlabelled: Any = None, groups: Any = None) -> Self:
         """Fit to predictors (n, p) and class labels (n,).
 
