@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 import joblib
@@ -75,13 +76,14 @@ def stop_if_cancelled() -> None:
 
 
 @contextmanager
-def single_threaded() -> Iterator[None]:
+def single_threaded(load_torch: bool = False) -> Iterator[None]:
     """Hold BLAS, OpenMP and torch to one thread, and restore them when the last holder leaves.
 
     Our matrices are too small to gain from their threads, and sums then have one fixed order.
+    Work that will import torch must ask for ``load_torch``.
     """
     global _n_holders
-    torch = sys.modules.get("torch")
+    torch = import_module("torch") if load_torch else sys.modules.get("torch")
     libraries = _libraries(torch is not None)
     if torch is not None:
         # torch applies its own setting on first use in a thread, which would undo our limit.

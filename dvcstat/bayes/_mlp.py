@@ -120,7 +120,7 @@ class BayesianMLPClassifier(BayesianClassifier):
         tables = [self.diagnostics_, self.relevance_.nlargest(_N_LEADING, "relevance")]
         return "\n\n".join([verdict(self.diagnostics_), *map(as_text, tables)])
 
-    @single_threaded()
+    @single_threaded(load_torch=True)
     def _fit(self, X: Any, y: Any, *, diagnose: bool) -> Self:
         table, labels = self._read_training(X, y)
         _refuse_large(table)

@@ -106,7 +106,7 @@ class NealZhangClassifier(BayesianClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @single_threaded()
+    @single_threaded(load_torch=True)
     def fit(self, X: Any, y: Any, X_unlabelled: Any = None, groups: Any = None) -> Self:
         """Fit to predictors (n, p) and class labels (n,).
 

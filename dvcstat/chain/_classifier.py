@@ -190,7 +190,7 @@ class DVCClassifier(Classifier, Selector):
         """For resampling: the model that ``fit`` gives, at half the cost and with no CV error."""
         return self._fit(X, y, None, groups, validate=False)
 
-    @single_threaded()
+    @single_threaded(load_torch=True)
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, validate: bool) -> Self:
         table, labels = self._read_training(X, y)
         schema, n_classes = table.schema, len(labels.classes)

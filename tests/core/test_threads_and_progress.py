@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -46,3 +49,16 @@ def test_a_reporter_gets_running_totals():
         advance(2)
     reporter.reset(token)
     assert calls == [("Working", 1, 3), ("Working", 3, 3)]
+
+
+def test_the_limit_survives_the_first_use_of_torch():
+    code = """
+from threadpoolctl import threadpool_info
+from dvcstat._threads import single_threaded
+with single_threaded(load_torch=True):
+    import torch
+    torch.ones(10**6).sum()
+    print(max(library["num_threads"] for library in threadpool_info()))
+"""
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert int(subprocess.check_output([sys.executable, "-c", code], env=environment)) == 1
