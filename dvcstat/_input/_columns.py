@@ -114,7 +114,9 @@ def read_factor(name: str, column: pd.Series) -> tuple[np.ndarray, tuple[str, ..
 def refuse_numbered_cases(values: np.ndarray, names: np.ndarray, factors: Container[int]) -> None:
     """Refuse whole numbers that are named as identifiers: in sorted data they predict the class."""
     for position in np.flatnonzero(values[0] == np.round(values[0])).tolist():
-        if _IDENTIFIER_NAME.fullmatch(names[position]) and position not in factors:
+        # R's read.csv calls the row numbers X, a name that only their rising order gives away.
+        numbered = names[position] == "X" and position == 0 and (np.diff(values[:, 0]) > 0).all()
+        if (numbered or _IDENTIFIER_NAME.fullmatch(names[position])) and position not in factors:
             counts = pd.Series(values[:, position]).value_counts(sort=False)
             if (counts.index % 1 == 0).all():
                 _refuse_identifier(names[position], counts.rename(level_name).to_dict(), False)

@@ -199,3 +199,10 @@ def test_bad_weights_are_refused(weights):
 
 def test_groups_ignore_stray_spaces():
     assert read_groups(["m1", "m2", "m1 ", "m3"], MIXED).tolist() == [0, 1, 0, 2]
+
+
+def test_the_row_numbers_that_r_calls_x_are_an_identifier():
+    frame = pd.DataFrame({"X": np.arange(1, 21), "age": 50.5})
+    with pytest.raises(ValueError, match="'X' looks like an identifier"):
+        read_table(frame)
+    assert read_table(frame.assign(X=frame.X * 7 % 20)).shape == (20, 2)
