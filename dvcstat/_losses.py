@@ -50,8 +50,8 @@ def share_below(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> 
     """For each score, the weighted share of ``others`` that lie below it, with ties as halves."""
     order = np.argsort(others)
     ranked, below = others[order], np.r_[0, np.cumsum(weights[order])]
-    sides = [below[np.searchsorted(ranked, scores, side)] for side in ("left", "right")]
-    return (sides[0] + sides[1]) / (2 * below[-1])
+    first, last = np.searchsorted(ranked, scores), np.searchsorted(ranked, scores, "right")
+    return (below[first] + below[last]) / (2 * below[-1])
 
 
 def _misplaced(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:

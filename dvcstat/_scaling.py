@@ -44,7 +44,7 @@ class Scaling:
 
     def select(self, chosen: np.ndarray) -> "Scaling":
         """The scaling of some input columns, given by increasing position."""
-        first, last = (np.searchsorted(self.source, chosen, side) for side in ("left", "right"))
+        first, last = self.source.searchsorted(chosen), self.source.searchsorted(chosen, "right")
         source = np.repeat(np.arange(len(chosen)), last - first)
         kept = np.arange(len(source)) + (last - np.cumsum(last - first))[source]
         parts = (self.level, self.rooted, self.centre, self.scale)
@@ -95,7 +95,7 @@ def _outputs(values: np.ndarray, n_levels: np.ndarray) -> tuple[np.ndarray, np.n
 def _expand(values: np.ndarray, source: np.ndarray, level: np.ndarray) -> np.ndarray:
     indicators = np.flatnonzero(level >= 0)
     if not len(indicators):
-        return np.require(values, np.float64, "CW")
+        return np.require(values, np.float64, ["C", "W"])
     columns = np.take(values, source, axis=1).astype(np.float64, copy=False)
     codes = columns[:, indicators]
     columns[:, indicators] = np.where(np.isnan(codes), np.nan, codes == level[indicators])

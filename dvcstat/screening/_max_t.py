@@ -67,7 +67,7 @@ def row_keys(table: Table) -> np.ndarray:
     for columns in column_chunks(table, np.arange(table.shape[1])):
         part = table.values[:, columns].astype(np.float64)
         values = part.data if table.is_sparse else part
-        values[...] = np.nan_to_num(np.arcsinh(values), nan=np.e)
+        values[...] = np.nan_to_num(np.arcsinh(values), nan=np.exp(1.0))
         keys += part @ weights[columns]
     return keys
 
