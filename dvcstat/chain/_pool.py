@@ -32,7 +32,7 @@ class Pool:
         self, problem: Problem, rows: np.ndarray, columns: np.ndarray, evidence: Evidence
     ) -> None:
         self.columns = np.sort(columns)
-        self.grade = evidence.grade[self.columns]
+        self.grade, self.chi2 = evidence.grade[self.columns], evidence.chi2[self.columns]
         self._encoding, encoded = problem.encode(self.columns, rows, True)
         self.owner = self._encoding.scaling.source
         self._starts = np.searchsorted(self.owner, np.arange(len(columns)))

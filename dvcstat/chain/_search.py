@@ -204,7 +204,11 @@ def _next_block(pool: Pool, ranked: np.ndarray, room: int) -> np.ndarray:
         chosen[np.flatnonzero(alike[number])[:_MAX_COMPANIONS]] = True
         for pair in partners.T[(partners == seed).any(axis=0)][:1]:
             chosen |= (ranked == pair[0]) | (ranked == pair[1])
-    return ranked if np.sum(~chosen) <= 0.4 * room else ranked[chosen]
+    # A few stragglers join rather than take a cell of their own, unless they are so much
+    # weaker that they are probably screening's false alarms.
+    strength = pool.chi2[ranked]
+    comparable = 5 * strength[~chosen].min(initial=np.inf) >= strength[chosen].min()
+    return ranked if comparable and np.sum(~chosen) <= 0.4 * room else ranked[chosen]
 
 
 def _prices(problem: Problem, blocks: list[np.ndarray] | None) -> np.ndarray:

@@ -32,6 +32,14 @@ def test_the_mixture_needs_its_two_blocks(options):
     assert 0.2 < np.mean(fit.predict(X, length=1) != y) < 0.3
 
 
+def test_a_false_alarm_does_not_ride_along_with_a_decisive_block():
+    X, y, _ = make_correlated_mixture(700, 100, random_state=0)
+    X[:, 50] += 0.5 * (y == 0)
+    fit = DVCClassifier(random_state=0).fit(X, y)
+    assert fit.variables_.position[50] == 2
+    assert fit.get_support(indices=True).tolist() == list(range(10))
+
+
 @pytest.mark.parametrize("copy_noise", [None, 1.0])
 def test_a_redundant_block_is_left_out(copy_noise):
     X, y, _ = make_correlated_mixture(700, 100, copy_noise=copy_noise, random_state=0)
