@@ -13,6 +13,7 @@ least_python <- "3.11"
 .onLoad <- function(libname, pkgname) {
   the$pid <- Sys.getpid()
   reticulate::py_require(unname(requirements), python_version = paste0(">=", least_python))
+  prefer_own_python()
   # A worker that gets a parsnip model needs the engine, whichever package it loads first.
   if (isNamespaceLoaded("parsnip")) {
     register_engine()
@@ -21,11 +22,22 @@ least_python <- "3.11"
   }
 }
 
+# An R from conda must use the Python beside it: reticulate would download another, whose native
+# libraries clash with this R's. Any choice by the user still comes first.
+prefer_own_python <- function() {
+  prefix <- dirname(dirname(R.home()))
+  has_torch <- length(Sys.glob(file.path(prefix, "conda-meta", "pytorch-[0-9]*"))) > 0
+  if (has_torch && !nzchar(Sys.getenv("RETICULATE_PYTHON_FALLBACK"))) {
+    Sys.setenv(RETICULATE_PYTHON_FALLBACK = file.path(prefix, "bin", "python"))
+  }
+}
+
 #' Report which Python is in use and what it lacks
 #'
 #' The package bundles its Python core, and starts Python on first use. To choose an interpreter,
-#' set the environment variable `RETICULATE_PYTHON` before then. If none is chosen, reticulate
-#' builds an environment with the packages listed here.
+#' set the environment variable `RETICULATE_PYTHON` before then. If none is chosen, an R from a
+#' conda environment with torch uses that environment's Python. Otherwise reticulate builds an
+#' environment with the packages listed here.
 #'
 #' @return A data frame with a row for Python and for each package: `package`, `required`,
 #'   `installed` and `ok`. Printing it also shows the interpreter and how to mend it.

@@ -12,8 +12,9 @@ A data frame with a row for Python and for each package: \code{package}, \code{r
 }
 \description{
 The package bundles its Python core, and starts Python on first use. To choose an interpreter,
-set the environment variable \code{RETICULATE_PYTHON} before then. If none is chosen, reticulate
-builds an environment with the packages listed here.
+set the environment variable \code{RETICULATE_PYTHON} before then. If none is chosen, an R from a
+conda environment with torch uses that environment's Python. Otherwise reticulate builds an
+environment with the packages listed here.
 }
 \examples{
 dvc_setup()
