@@ -17,6 +17,7 @@ from dvcstat._input import (
     read_groups,
     read_matching,
 )
+from dvcstat._report import Report
 from dvcstat._scaling import Scaling
 from dvcstat._threads import single_threaded
 from dvcstat.bayes._diagnostics import (
@@ -140,10 +141,10 @@ class DiffusionTreeClassifier(BayesianClassifier):
         warn_of_disagreement(self.diagnostics_)
         return self
 
-    def summary(self) -> str:
+    def summary(self) -> Report:
         """Report whether the chains agree."""
         check_is_fitted(self)
-        return f"{verdict(self.diagnostics_)}\n\n{as_text(self.diagnostics_)}"
+        return Report(f"{verdict(self.diagnostics_)}\n\n{as_text(self.diagnostics_)}")
 
     @property
     def divergence_times_(self) -> np.ndarray:

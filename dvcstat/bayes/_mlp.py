@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dvcstat._codec import saveable
 from dvcstat._input import Table, check_choice, check_count, check_number, draw_seed
+from dvcstat._report import Report
 from dvcstat._scaling import Scaling
 from dvcstat._threads import single_threaded
 from dvcstat.bayes._diagnostics import (
@@ -114,11 +115,11 @@ class BayesianMLPClassifier(BayesianClassifier):
         warn_of_disagreement(self.diagnostics_)
         return self
 
-    def summary(self) -> str:
+    def summary(self) -> Report:
         """Report whether the chains agree, and the most relevant variables."""
         check_is_fitted(self)
         tables = [self.diagnostics_, self.relevance_.nlargest(_N_LEADING, "relevance")]
-        return "\n\n".join([verdict(self.diagnostics_), *map(as_text, tables)])
+        return Report("\n\n".join([verdict(self.diagnostics_), *map(as_text, tables)]))
 
     @single_threaded(load_torch=True)
     def _fit(self, X: Any, y: Any, *, diagnose: bool) -> Self:

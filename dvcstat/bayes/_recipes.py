@@ -21,6 +21,7 @@ from dvcstat._input import (
     read_matching,
 )
 from dvcstat._progress import progress
+from dvcstat._report import Report
 from dvcstat._threads import single_threaded, thread_map
 from dvcstat.bayes._diagnostics import as_text, verdict, warn_of_disagreement
 from dvcstat.bayes._diffusion import MAX_CASES
@@ -158,7 +159,7 @@ class NealZhangClassifier(BayesianClassifier):
         mask = self.variables_["selected"].to_numpy(copy=True)
         return np.flatnonzero(mask) if indices else mask
 
-    def summary(self) -> str:
+    def summary(self) -> Report:
         """Report the members, their weights, and whether their chains agree."""
         check_is_fitted(self)
         counts = self.variables_[["screened", "selected"]].sum()
@@ -166,13 +167,15 @@ class NealZhangClassifier(BayesianClassifier):
             f"Screening kept {counts['screened']:,} of {self.n_features_in_:,} variables, and "
             f"prediction reads {counts['selected']:,}."
         )
-        return "\n\n".join(
-            [
-                heading,
-                as_text(self.members_),
-                verdict(self.diagnostics_),
-                as_text(self.diagnostics_),
-            ]
+        return Report(
+            "\n\n".join(
+                [
+                    heading,
+                    as_text(self.members_),
+                    verdict(self.diagnostics_),
+                    as_text(self.diagnostics_),
+                ]
+            )
         )
 
     def _training(self, table: Table, labels: Labels, X_unlabelled: Any) -> Training:
