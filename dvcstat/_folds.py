@@ -27,6 +27,12 @@ def fold_ids(
     return (np.argsort(order) % n_folds)[subjects]
 
 
+def shuffle_within_classes(codes: np.ndarray, seed: int) -> np.ndarray:
+    """Positions class by class, each class in random order: any even stride is stratified."""
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    return shuffled[np.argsort(codes[shuffled], kind="stable")]
+
+
 def make_splits(
     cv: Any, codes: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
 ) -> list[Split]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from dvcstat._folds import shuffle_within_classes
 from dvcstat.chain._settings import Training
 
 _MAX_NOISE = 2.0
@@ -120,9 +121,8 @@ class Batches:
         inputs = [zeros(len(tasks), 1 + width) for width in self.own_widths.max(axis=1)]
         targets, shares = zeros(len(tasks), n_classes), zeros(len(inputs), len(tasks), 1)
         for model, (task, entries) in enumerate(zip(tasks, self.entries, strict=True)):
-            shuffled = np.random.default_rng(seed).permutation(len(task.codes))
             # Dealing class by class gives every batch the same class mix.
-            rows = shuffled[np.argsort(task.codes[shuffled], kind="stable")]
+            rows = shuffle_within_classes(task.codes, seed)
             slot, batch = np.divmod(np.argsort(rows), self.count)
             for block, entry in zip(inputs, entries, strict=False):
                 block[:, model, 0] = 1.0

@@ -79,10 +79,11 @@ def _fit_batch(problem: Problem, lanes: Sequence[Lane], settings: Settings) -> l
     arguments = (problem.n_classes, settings.training, settings.seed, settings.device)
     networks = iter(train_networks(trainable, *arguments) if trainable else [])
     chains, has_covariates = [], bool(len(problem.always))
+    n_cases = len(np.unique(problem.subjects))
     for lane, task in zip(lanes, tasks, strict=True):
         skips = []
         if not settings.paper:
-            onehot, n_cases = problem.onehot(lane.rows), len(np.unique(problem.subjects))
+            onehot = problem.onehot(lane.rows)
             skips = fit_discriminants(task.blocks, onehot, task.weights, n_cases, has_covariates)
         chains.append(
             Chain(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dvcstat._folds import shuffle_within_classes
 from dvcstat.chain._blocks import partition
 from dvcstat.chain._encoding import BlockEncoding
 from dvcstat.chain._evidence import LIKELY, STRONG, WEAK, Evidence, grade
@@ -95,8 +96,7 @@ def plan_chain(problem: Problem, rows: np.ndarray, scores: np.ndarray, settings:
 
 def _subsample(problem: Problem, rows: np.ndarray, seed: int) -> np.ndarray:
     """An evenly spaced sample from each class, which is enough to rank candidates."""
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    by_class = shuffled[np.argsort(problem.codes[shuffled], kind="stable")]
+    by_class = rows[shuffle_within_classes(problem.codes[rows], seed)]
     return np.sort(by_class[np.linspace(0, len(rows) - 1, _SEARCH_ROWS).astype(int)])
 
 
