@@ -1,7 +1,8 @@
 """The network's forward and backward pass, for all chains at once, on preallocated buffers.
 
 A sampler calls these tens of thousands of times on small arrays, so the number of torch calls is
-what counts. Cases are the last axis everywhere.
+what counts. The layers above the first are so small that they run in NumPy, on the same memory:
+its stacked products and its tanh cost a half to a sixth of torch's. Cases are the last axis.
 """
 
 from collections.abc import Sequence
@@ -80,8 +81,10 @@ class BatchedNetwork:
         self.values = [torch.zeros(n_chains, k, n_cases, dtype=torch.float32) for k in units]
         self.errors = [torch.zeros_like(value) for value in self.values]
         self._arrays = [value.numpy() for value in self.values]
-        self._values_t = [value.mT for value in self.values]
-        self._weights_t = [layer.mT for layer in self.weights.layers]
+        self._errors, self._weights, self._gradients = (
+            [part.numpy() for part in parts]
+            for parts in (self.errors, self.weights.layers, self.gradient.layers)
+        )
 
     def new_buffer(self) -> LayerBuffer:
         return LayerBuffer(self._shapes, self._widths)
@@ -106,23 +109,20 @@ class BatchedNetwork:
 
     def forward_from_sums(self) -> torch.Tensor:
         """Finish the forward pass from the first layer's summed inputs, held in ``values[0]``."""
-        values = self.values
-        for index in range(1, len(values)):
-            # NumPy's tanh is six times as fast as torch's, and works on the same memory.
+        for index in range(1, len(self.values)):
             below = self._arrays[index - 1]
             np.tanh(below, out=below)
             below[:, -1] = 1
-            torch.bmm(self.weights.layers[index], values[index - 1], out=values[index])
-        return values[-1]
+            np.matmul(self._weights[index], below, out=self._arrays[index])
+        return self.values[-1]
 
     def backward(self, likelihood: Likelihood) -> None:
         """Fill ``gradient`` with that of minus the log likelihood, after a forward pass."""
-        errors, last = self.errors, len(self.errors) - 1
-        likelihood.residual(self.values[-1], errors[-1])
-        for index in range(last, 0, -1):
-            below = errors[index - 1]
-            torch.bmm(errors[index], self._values_t[index - 1], out=self.gradient.layers[index])
-            spread = torch.mul if self._widths[-1] == 1 and index == last else torch.bmm
-            spread(self._weights_t[index], errors[index], out=below)
+        likelihood.residual(self.values[-1], self.errors[-1])
+        for index in range(len(self.errors) - 1, 0, -1):
+            error, below = self._errors[index], self.errors[index - 1]
+            np.matmul(error, self._arrays[index - 1].swapaxes(1, 2), out=self._gradients[index])
+            spread = np.multiply if error.shape[1] == 1 else np.matmul
+            spread(self._weights[index].swapaxes(1, 2), error, out=self._errors[index - 1])
             _tanh_backward(below, self.values[index - 1], grad_input=below)
         self._multiply(self._first[3], self._design_t, out=self._first[1])

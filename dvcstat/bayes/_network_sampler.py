@@ -1,10 +1,11 @@
-"""The network's Markov chain: HMC, Gibbs updates, redrawn relevances, and the warm-up."""
+"""The network's Markov chain: HMC, Gibbs updates, Metropolis moves of widths, and the warm-up."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
+import torch
 
 from dvcstat.bayes._gradient import Likelihood
 from dvcstat.bayes._hmc import Dynamics
@@ -18,6 +19,7 @@ from dvcstat.bayes._network_prior import (
 _TARGET_ACCEPTANCE = 0.8
 _N_STEPS = 32
 _REDRAW_TRIES = 6
+_STRETCH_TRIES, _STRETCH_STEP = 6, 0.6
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def run_chains(
         jittered = step * rng.beta(3, 1, n_chains)
         acceptance = dynamics.transition(state, jittered, _N_STEPS, rng)
         update_precisions(state, prior, rng)
-        log_likelihood = redraw_relevances(state, dynamics, rng)
+        redraw_relevances(state, dynamics, rng)
+        log_likelihood = stretch_outputs(state, dynamics, rng)
         if not np.isfinite(log_likelihood).all():
             raise FloatingPointError("The network's log likelihood is not finite.")
         if index < n_warmup:
@@ -58,12 +61,10 @@ def run_chains(
         yield Sweep(state, log_likelihood, acceptance, step)
 
 
-def redraw_relevances(
-    state: NetworkState, dynamics: Dynamics, rng: np.random.Generator
-) -> np.ndarray:
+def redraw_relevances(state: NetworkState, dynamics: Dynamics, rng: np.random.Generator) -> None:
     """Propose widths from their prior for a few inputs at a time, scaling their weights along.
 
-    This is how an ignored input gets its chance. Returns the log likelihood afterwards.
+    This is how an ignored input gets its chance.
     """
     weights, precisions = state.weights[0], state.precisions[0]
     n_chains, n_inputs = len(weights), precisions.shape[1] - 1
@@ -81,4 +82,36 @@ def redraw_relevances(
             weights[chain][:, block] += change[chain]
             precisions[chain, block] = drawn[chain]
             sums[chain], current[chain] = moved[chain], proposed[chain]
+
+
+def stretch_outputs(
+    state: NetworkState, dynamics: Dynamics, rng: np.random.Generator
+) -> np.ndarray:
+    """Scale the last layer's weights with their width, and return the log likelihood afterwards.
+
+    Where the classes barely overlap, the data hardly limit that width, and HMC is slow to roam it.
+    """
+    weights, precisions = state.weights[-1], state.precisions[-1]
+    is_first = len(state.weights) == 1
+    shape, mean = dynamics.prior.shapes[-1], dynamics.prior.means[-1]
+    rate = shape / 2 * (state.top if is_first else precisions[:, 0]) / mean
+    current = dynamics.log_likelihood(dynamics.first_sums(state.weights[0]), state.weights[1:])
+    bias = weights[:, :, -1:]
+    sums = dynamics.network.values[-1].numpy() - bias
+
+    def log_prior(log_factor: np.ndarray) -> np.ndarray:
+        return -shape * log_factor - rate * np.exp(-2 * log_factor)
+
+    log_factor = np.zeros(len(weights))
+    for _ in range(_STRETCH_TRIES):
+        moved = log_factor + rng.normal(0, _STRETCH_STEP, len(weights))
+        outputs = torch.from_numpy(bias + sums * np.exp(moved)[:, None, None])
+        proposed = dynamics.likelihood.log_likelihood(outputs)
+        loss = current + log_prior(log_factor) - proposed - log_prior(moved)
+        accepted = loss < rng.standard_exponential(len(weights))
+        log_factor[accepted], current[accepted] = moved[accepted], proposed[accepted]
+    weights[:, :, :-1] *= np.exp(log_factor)[:, None, None]
+    precisions[:, :-1] *= np.exp(-2 * log_factor)[:, None]
+    if is_first:
+        state.top *= np.exp(-2 * log_factor)
     return current

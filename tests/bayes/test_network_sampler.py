@@ -174,6 +174,8 @@ def geweke_z(moves, n_inputs=3, widths=(2, 1), ard_shape=10.0, n_sweeps=30):
             _network_prior.update_precisions(state, prior, rng)
         if "redraw" in moves:
             _network_sampler.redraw_relevances(state, dynamics, rng)
+        if "stretch" in moves:
+            _network_sampler.stretch_outputs(state, dynamics, rng)
         first, last = state.precisions[0], state.precisions[-1]
         summaries.append(
             [
@@ -189,11 +191,11 @@ def geweke_z(moves, n_inputs=3, widths=(2, 1), ard_shape=10.0, n_sweeps=30):
         )
     mean_log = special.digamma(5) - np.log(5)
     lower = mean_log * (2 if np.isfinite(ard_shape) else 1)
-    expected = [mean_log, lower, mean_log, mean_log, 1, 1, 1, 0]
+    expected = [mean_log, lower, mean_log if widths[1:] else lower, mean_log, 1, 1, 1, 0]
     return independent_z_scores(np.mean(summaries, axis=0).T, expected)
 
 
-ALL_MOVES = ("hmc", "gibbs", "redraw")
+ALL_MOVES = ("hmc", "gibbs", "redraw", "stretch")
 
 
 @pytest.mark.parametrize(
@@ -202,6 +204,7 @@ ALL_MOVES = ("hmc", "gibbs", "redraw")
         *[((move,), {}) for move in ALL_MOVES],
         (("hmc",), {"n_inputs": 12}),
         (ALL_MOVES, {}),
+        (ALL_MOVES, {"widths": (1,)}),
         (ALL_MOVES, {"n_inputs": 12, "widths": (2, 2, 1)}),
         (ALL_MOVES, {"ard_shape": np.inf}),
         (ALL_MOVES, {"ard_shape": np.inf, "n_inputs": 12}),
@@ -226,6 +229,7 @@ def test_geweke_catches_a_wrong_gibbs_shape(monkeypatch):
         ("hmc", _hmc, "anchor_widths", "position + jitter", "position + 0 * jitter"),
         ("hmc", Widths, "energy", "2 * shape * self", "1.5 * shape * self"),
         ("redraw", _network_sampler, "redraw_relevances", "current - proposed", "0"),
+        ("stretch", _network_sampler, "stretch_outputs", "-shape * log", "-(shape - 1) * log"),
     ],
 )
 def test_geweke_catches_a_bug_in_each_move(monkeypatch, move, owner, name, old, new):
