@@ -65,7 +65,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
     start : "clustering" or "random", default "clustering"
         The chains' first trees. Agreement with a random start is a check on convergence.
     n_chains : int, default 4
-    n_draws, n_warmup : int, default 200 and 200
+    n_draws, n_warmup : int, default 1000 and 250
         Sweeps of each chain that are used, and that are dropped first.
     class_weight : None, "balanced" or dict
         Tilts the predictions. "balanced" minimises the expected balanced error.
@@ -112,8 +112,8 @@ class DiffusionTreeClassifier(BayesianClassifier):
         scale: bool = True,
         start: str = "clustering",
         n_chains: int = 4,
-        n_draws: int = 200,
-        n_warmup: int = 200,
+        n_draws: int = 1000,
+        n_warmup: int = 250,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from dvcstat.bayes._chains import kept_draws, run_sweeps
 from dvcstat.bayes._tree_sampler import TreeChain, TreeDraw, TreePrior, starting_tree
-from dvcstat.bayes._tree_state import log_likelihood
+from dvcstat.bayes._tree_state import log_likelihoods
 
 _KEPT_PER_CHAIN = 16
 
@@ -39,7 +39,7 @@ def sample_trees(
         for draw in count(-n_warmup):
             chain.sweep()
             if draw >= 0:
-                traces["log likelihood"][index, draw] = log_likelihood(tree)
+                traces["log likelihood"][index, draw] = log_likelihoods(tree).sum()
                 traces["root time"][index, draw] = 1 - tree.rest[tree.children[-1, 0]]
                 traces["divergence rate"][index, draw] = tree.rates.sum()
             if draw in kept:

@@ -212,12 +212,19 @@ def refresh(tree: Tree, order: np.ndarray) -> None:
             gather(tree, order[index])
 
 
-@inner_kernel
-def log_likelihood(tree: Tree) -> float:
+@kernel
+def log_likelihoods(tree: Tree) -> np.ndarray:
+    """Return each feature's log likelihood."""
     below, rest, root = tree.below, tree.rest, tree.children[-1, 0]
-    total = log_overlap(below[root], below[-1], 1 - rest[root], tree.diffusion)
-    for node in range(len(rest) // 2, len(rest) - 1):
-        left, right = tree.children[node, 0], tree.children[node, 1]
-        time = 2 * rest[node] - rest[left] - rest[right]
-        total += log_overlap(below[left], below[right], time, tree.diffusion)
-    return total
+    total = np.zeros(len(tree.diffusion))
+    for node in range(len(rest) // 2, len(rest)):
+        # The origin is a known location at 0, across the root's edge.
+        left, right, time = root, node, 1 - rest[root]
+        if node < len(rest) - 1:
+            left, right = tree.children[node, 0], tree.children[node, 1]
+            time = 2 * rest[node] - rest[left] - rest[right]
+        for f in range(len(total)):
+            variance = below[left, 1, f] + below[right, 1, f] + tree.diffusion[f] * time
+            total[f] += (below[left, 0, f] - below[right, 0, f]) ** 2 / variance
+            total[f] += math.log(2 * math.pi * variance)
+    return -total / 2

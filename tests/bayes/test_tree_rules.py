@@ -108,8 +108,8 @@ def test_the_tree_ignores_the_labels_and_a_case_does_not_vote_for_itself():
 
 
 def test_a_subject_does_not_vote_for_itself():
-    rng, groups = np.random.default_rng(1), np.repeat(np.arange(30), 2)
-    X, y = rng.normal(size=(30, 3))[groups], groups % 2
+    rng, groups = np.random.default_rng(1), np.repeat(np.arange(80), 2)
+    X, y = rng.normal(size=(80, 3))[groups], groups % 2
     model = DiffusionTreeClassifier(rule="weighted", n_chains=1, random_state=0)
     assert (model.fit(X, y).cases_["predicted"] == y).mean() > 0.95
     assert (model.fit(X, y, groups=groups).cases_["predicted"] == y).mean() < 0.7

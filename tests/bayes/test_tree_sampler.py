@@ -9,7 +9,7 @@ from scipy import stats
 
 from dvcstat.bayes import _tree_moves, _tree_sampler, _tree_state
 from dvcstat.bayes._tree_sampler import TreeChain, TreeDraw, TreePrior, starting_tree
-from dvcstat.bayes._tree_state import depth_at_hazard, hazard, log_likelihood, top_down
+from dvcstat.bayes._tree_state import depth_at_hazard, hazard, log_likelihoods, top_down
 from dvcstat.bayes._tree_times import add_divergence_times
 
 INVERSE, INVERSE_SQUARE = np.array([0.0, 1.0, 0.0]), np.array([0.7, 0.0, 0.3])
@@ -72,13 +72,13 @@ def test_messages_give_the_dense_normal_density(n_cases, n_features, seed):
     diffusion, noise = rng.uniform(0.05, 3, (2, n_features))
     tree, values = simulate(n_cases, INVERSE, diffusion, noise, rng)
     times = shared_times(tree)
-    dense = sum(
+    dense = [
         stats.multivariate_normal(cov=d * times + v * np.eye(n_cases)).logpdf(column)
         for d, v, column in zip(diffusion, noise, values.T, strict=True)
-    )
+    ]
     np.testing.assert_allclose(fast_times(tree), times)
-    assert log_likelihood(tree) == pytest.approx(dense)
-    assert with_bug(log_likelihood, "1 - rest[root]", "1.0")(tree) != pytest.approx(dense)
+    assert log_likelihoods(tree) == pytest.approx(dense)
+    assert with_bug(log_likelihoods, "1 - rest[root]", "1.0")(tree) != pytest.approx(dense)
 
 
 @pytest.mark.parametrize("rates", [INVERSE * 2.5, INVERSE_SQUARE])
@@ -164,7 +164,7 @@ def test_marginal_likelihood_of_three_cases():
     def density(root_rest, share):
         depths = -np.log([root_rest * share, root_rest])
         trees = [three_case_tree(pair, depths) for pair in [(0, 1), (0, 2), (1, 2)]]
-        joint = [_tree_state.log_prior(tree, INVERSE) + log_likelihood(tree) for tree in trees]
+        joint = [_tree_state.log_prior(tree, INVERSE) + log_likelihoods(tree)[0] for tree in trees]
         return np.exp(joint).sum() / root_rest / share
 
     total = weights @ np.array([[density(a, b) for a in nodes] for b in nodes]) @ weights
@@ -199,7 +199,9 @@ def invariance_z(update, rates, n_replicates=500):
         tree = chain.tree
         times = fast_times(tree)
         variances = np.log([*tree.diffusion, *tree.below[0, 1], *chain.tops, tree.rates.sum()])
-        return np.array([*variances, times.min(), times[0, 1], times.mean(), log_likelihood(tree)])
+        return np.array(
+            [*variances, times.min(), times[0, 1], times.mean(), *log_likelihoods(tree)]
+        )
 
     differences = []
     for _ in range(n_replicates * SCALE):
@@ -207,7 +209,7 @@ def invariance_z(update, rates, n_replicates=500):
         diffusion, noise = 1 / rng.gamma(4, tops[:, None] / 4, (2, 2))
         tree, _ = simulate(5, (rates > 0) * rng.gamma(4, 0.25, 3), diffusion, noise, rng)
         chain = TreeChain(tree, prior, rng)
-        chain.tops = list(tops)
+        chain.tops = tops
         before = summarise(chain)
         for _ in range(3):
             getattr(chain, update)()
@@ -217,7 +219,11 @@ def invariance_z(update, rates, n_replicates=500):
 
 @pytest.mark.parametrize("rates", [INVERSE, INVERSE_SQUARE])
 @pytest.mark.parametrize(
-    "update", ["slide_forks", "move_leaves", "move_subtrees", "update_variances", "update_rates"]
+    "update",
+    [
+        *("slide_forks", "move_leaves", "move_subtrees"),
+        *("update_variances", "move_variances", "warp", "update_rates"),
+    ],
 )
 def test_each_update_keeps_the_joint_distribution(update, rates):
     assert invariance_z(update, rates) < 4
@@ -228,7 +234,10 @@ def test_each_update_keeps_the_joint_distribution(update, rates):
     [
         ("update_variances", TreeChain, "update_variances", "2 * n_cases - 1", "n_cases"),
         ("update_variances", _tree_sampler, "draw_squares", "* noise[node, f]", "* 0"),
-        ("update_rates", TreeChain, "update_rates", "own +", "own - 2 * log_value +"),
+        ("update_rates", TreeChain, "_log_rate_prior", "math.log(rate)", "math.log(rate) / 2"),
+        ("move_variances", TreeChain, "move_variances", "np.log(variances)", "0"),
+        ("warp", TreeChain, "warp", "- log_jacobian", ""),
+        ("warp", TreeChain, "warp", "np.log(self.tops)", "0"),
         ("move_leaves", _tree_sampler, "regraft_moves", "old - new <", "0 <"),
     ],
 )
