@@ -1,6 +1,6 @@
 """The Bayesian models on the NIPS 2003 challenge sets, scored on the official validation rows.
 
-    python -m benchmarks.bayes_challenge DATA {recipe,tree,ard} [--sets NAME ...] [--seed N]
+    python -m benchmarks.bayes_challenge DATA {recipe,tree,ard} [--sets NAME ...] [--seeds N]
 
 Validation labels are read only to score. The recipe does not see the validation inputs either.
 """
@@ -8,6 +8,7 @@ Validation labels are read only to score. The recipe does not see the validation
 import argparse
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -44,11 +45,13 @@ def recipe(data, seed):
     members = model.members_
     return {
         "features": X.shape[1],
+        "units": members["units"].iloc[-1],
         "kept by screening": int(model.variables_["screened"].sum()),
         "members (inputs)": ", ".join(
             f"{row.member} ({row.n_inputs})" for row in members.itertuples() if row.weight
         ),
         "CV error % (small, large, tree)": ", ".join(f"{100 * e:.1f}" for e in members["cv_error"]),
+        "chains agree": bool(model.diagnostics_["agree"].all()),
         "balanced error %": balanced_error(y_valid, model.predict(X_valid)),
     }
 
@@ -83,13 +86,13 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=SETS)
     parser.add_argument("--sets", nargs="+")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
     run, rows = {"recipe": recipe, "tree": tree, "ard": ard}[options.part], []
-    for name in options.sets or SETS[options.part]:
+    for name, seed in product(options.sets or SETS[options.part], range(options.seeds)):
         data, wall, cpu = read(options.data, name), time.perf_counter(), time.process_time()
-        row = {"set": name, **run(data, options.seed)}
+        row = {"set": name, "seed": seed, **run(data, seed)}
         rows.append(
             row | {"wall s": time.perf_counter() - wall, "CPU s": time.process_time() - cpu}
         )

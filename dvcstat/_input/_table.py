@@ -103,6 +103,13 @@ class Table:
         """The table of some columns, given by position."""
         return Table(self.values[:, columns], self.schema.select(columns))
 
+    def stack(self, more: "Table") -> "Table":
+        """The table of these rows, followed by ``more`` with the same columns."""
+        if self.is_sparse or more.is_sparse:
+            parts = [sparse.csr_array(part.values, dtype=np.float64) for part in (self, more)]
+            return Table(sparse.vstack(parts).tocsc(), self.schema)
+        return Table(np.vstack([self.values, more.values]), self.schema)
+
     def to_frame(self) -> pd.DataFrame:
         """A dense data frame, with the factors as categories."""
         frame = pd.DataFrame(self.dense(), columns=pd.Index(self.schema.names, dtype=object))

@@ -1,6 +1,6 @@
 """The members of a recipe: a reduction of the variables, and a Bayesian model of what is left."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,30 +11,25 @@ from scipy import sparse
 from dvcstat._codec import saveable
 from dvcstat._input import Labels, Table
 from dvcstat._scaling import Scaling, fit_scaling
+from dvcstat.bayes._components import Projection, network_components, tree_components
 from dvcstat.bayes._diffusion import DiffusionTreeClassifier
 from dvcstat.bayes._mlp import BayesianMLPClassifier
-from dvcstat.screening import PowerPCA, screen
+from dvcstat.bayes._stand_ins import Trial, make_trial
+from dvcstat.bayes._units import Conversion, Units, choose_units
+from dvcstat.screening import screen
 from dvcstat.screening._screen import best_first, describe_columns
 
-# Screening is loose and unadjusted, since ARD can ignore an input but cannot recover one. Only the
-# variables that stand beside the components must be discoveries.
+# Screening for the small network is loose and unadjusted, since ARD can ignore an input but cannot
+# recover one. The tree takes only discoveries.
 _P_VALUE, _FALSE_DISCOVERY_RATE = 0.05, 0.2
 _MIN_SCREENED, _MAX_SCREENED, _MAX_SCREENED_CELLS = 20, 1000, 400_000
-_N_COMPONENTS, _MIN_COMPONENTS = 50, 3
-_N_BESIDE_COMPONENTS = 60
+_MIN_FOR_TREE = 5
+# A variable stands beside the components if it passes Bonferroni's test, since a network overrates
+# one that was chosen by luck, and if the leading components carry less than this share of it.
+_N_BESIDE_COMPONENTS, _N_LEADING, _MAX_CARRIED = 40, 10, 0.5
+_LARGE_ARD_SHAPE = 8.0  # a signal is spread over many components, so their prior is less sparse
 _MIN_NONZERO = 4
-
-
-@saveable
-@dataclass(frozen=True, eq=False)
-class Components:
-    """Principal components, in a ``unit`` that gives them a mean variance of 1."""
-
-    pca: PowerPCA
-    unit: float
-
-    def apply(self, table: Table) -> np.ndarray:
-        return np.asarray(self.pca.transform(table)) / self.unit
+_KERNEL_ROWS, _NEIGHBOUR_ROWS = 500, 2000
 
 
 @saveable
@@ -57,7 +52,7 @@ class Member:
 
     columns: np.ndarray
     model: Any
-    components: Components | None = None
+    components: Projection | None = None
     extras: Extras | None = None
 
     def predict_proba(self, table: Table) -> np.ndarray:
@@ -68,14 +63,21 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Some training rows. The members fitted to them share one screening and one PCA."""
+    """Some training rows. The members fitted to them share one screening and one choice of units."""
 
     table: Table
     labels: Labels
+    subjects: np.ndarray | None
     unlabelled: Table | None
     n_relevant: int | None
     seed: int
     n_jobs: Any
+
+    def take(self, rows: np.ndarray) -> "Training":
+        """Start afresh on some rows, whose classes are the present codes."""
+        labels = Labels(np.arange(len(self.labels.classes)), self.labels.codes).take(rows)
+        subjects = None if self.subjects is None else self.subjects[rows]
+        return replace(self, table=self.table.take(rows), labels=labels, subjects=subjects)
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -110,17 +112,23 @@ class Training:
         return np.flatnonzero(self.is_varying) if self.is_varying.any() else self.screened
 
     @cached_property
-    def components(self) -> Components:
-        """Principal components, without the flat tail of the spectrum, which is noise."""
-        table = self.table.select(self.varying)
-        unlabelled = self.unlabelled and self.unlabelled.select(self.varying)
-        # Scaling each column, or giving each its own power, would lift the noise into the lead.
-        pca = PowerPCA(_N_COMPONENTS, power=False, scale=False, min_nonzero=2)
-        variances = pca.fit(table, X_unlabelled=unlabelled).explained_variance_
-        if len(variances) == _N_COMPONENTS:
-            count = max(int((variances > 2 * variances[-1]).sum()), _MIN_COMPONENTS)
-            pca.set_params(n_components=count).fit(table, X_unlabelled=unlabelled)
-        return Components(pca, float(np.sqrt(pca.explained_variance_.mean())) or 1.0)
+    def units(self) -> Units:
+        return choose_units(self.table.select(self.varying), self._trial(_KERNEL_ROWS))
+
+    @cached_property
+    def converted(self) -> tuple[Conversion, Any]:
+        """The varying columns in the chosen units, with the unlabelled rows last."""
+        table = self.table.stack(self.unlabelled) if self.unlabelled else self.table
+        table = table.select(self.varying)
+        conversion = self.units.fit_conversion(table)
+        return conversion, conversion.apply(table)
+
+    def units_of(self, name: str) -> Units:
+        """The small network reads no other columns than its own, so it has no row lengths."""
+        return replace(self.units, by_row=False) if name == "small" else self.units
+
+    def _trial(self, max_rows: int) -> Trial:
+        return make_trial(self.labels.codes, self.subjects, max_rows, self.seed)
 
     def fit(self, name: str, sampling: dict[str, Any], *, diagnose: bool) -> Member:
         """Fit the member "small", "large" or "tree", with these options for its sampler."""
@@ -130,8 +138,8 @@ class Training:
 
     def _fit_small(self, options: dict[str, Any], diagnose: bool) -> Member:
         def network(columns: np.ndarray, diagnose: bool) -> BayesianMLPClassifier:
-            model = BayesianMLPClassifier(**options)
-            return model._fit(self.table.select(columns), self.labels, diagnose=diagnose)
+            table, model = self.table.select(columns), BayesianMLPClassifier(**options)
+            return model._fit(table, self.labels, self.units.fit_scaling(table), diagnose=diagnose)
 
         columns = np.sort(self.screened)
         if self.n_relevant is not None and self.n_relevant < len(columns):
@@ -140,9 +148,13 @@ class Training:
         return Member(columns, network(columns, diagnose))
 
     def _fit_large(self, options: dict[str, Any], diagnose: bool) -> Member:
-        table = self.table.select(self.varying)
-        count = min(self.tests["selected"].sum(), _N_BESIDE_COMPONENTS)
-        selected = np.searchsorted(self.varying, best_first(self.tests)[:count])
+        table, (conversion, matrix) = self.table.select(self.varying), self.converted
+        components = network_components(matrix, self._trial(_KERNEL_ROWS))
+        scores = components.apply(matrix[: len(table)])
+        p_values = self.tests["p_value"][self.tests["n_tests"] > 0]
+        count = min((p_values * len(p_values) <= _P_VALUE).sum(), _N_BESIDE_COMPONENTS)
+        candidates = np.searchsorted(self.varying, self.screened[:count])
+        selected = candidates[_carried_share(table.dense(candidates), scores) < _MAX_CARRIED]
         n_nonzero = describe_columns(table, self.n_jobs)[1]
         # A column is rare for a case when 1 to 3 *other* cases have it. Counting the case itself
         # would give training cases and new ones different distributions.
@@ -150,19 +162,32 @@ class Training:
         rare_for_own = np.flatnonzero((n_nonzero > 1) & (n_nonzero <= _MIN_NONZERO))
         values = _extra_values(table, selected, rare_for_own)
         scaling = fit_scaling(values, np.append(table.schema.n_levels[selected], 0))
-        inputs = np.hstack([self.components.apply(table), scaling.apply(values)])
-        model = BayesianMLPClassifier(scale=False, **options)
-        model._fit(inputs, self.labels, diagnose=diagnose)
-        return Member(self.varying, model, self.components, Extras(selected, rare_for_new, scaling))
+        model = BayesianMLPClassifier(ard_shape=_LARGE_ARD_SHAPE, scale=False, **options)
+        model._fit(np.hstack([scores, scaling.apply(values)]), self.labels, diagnose=diagnose)
+        projection = Projection(conversion, np.arange(matrix.shape[1]), components)
+        return Member(self.varying, model, projection, Extras(selected, rare_for_new, scaling))
 
     def _fit_tree(self, options: dict[str, Any], diagnose: bool) -> Member:
-        inputs, unlabelled = (
-            table and self.components.apply(table.select(self.varying))
-            for table in (self.table, self.unlabelled)
-        )
+        """The tree never sees the classes, so its components are of columns that bear on them."""
+        columns = self.screened[: max(self.tests["selected"].sum(), _MIN_FOR_TREE)]
+        conversion, matrix = self.converted
+        sources = self.varying[
+            conversion.encoding.sources(self.table.schema.n_levels[self.varying])
+        ]
+        outputs = np.flatnonzero(np.isin(sources, columns))
+        components = tree_components(matrix[:, outputs], self._trial(_NEIGHBOUR_ROWS))
+        scores, unlabelled = np.split(components.apply(matrix[:, outputs]), [len(self.table)])
         model = DiffusionTreeClassifier(scale=False, **options)
-        model._fit(inputs, self.labels, unlabelled, None, diagnose=diagnose)
-        return Member(self.varying, model, self.components)
+        model._fit(scores, self.labels, self.unlabelled and unlabelled, None, diagnose=diagnose)
+        return Member(self.varying, model, Projection(conversion, outputs, components))
+
+
+def _carried_share(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return the share of each column's variance that the leading components explain."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+    centred /= np.abs(centred).max(axis=0)
+    basis = np.linalg.qr(scores[:, :_N_LEADING] - scores[:, :_N_LEADING].mean(axis=0))[0]
+    return np.square(basis.T @ centred).sum(axis=0) / np.square(centred).sum(axis=0)
 
 
 def _extra_values(table: Table, selected: np.ndarray, rare: np.ndarray) -> np.ndarray:

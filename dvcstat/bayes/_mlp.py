@@ -47,7 +47,7 @@ class BayesianMLPClassifier(BayesianClassifier):
     scale : bool, default True
         Standardise each column. False keeps their relative scales, as suits principal components.
     n_chains : int, default 8
-    n_draws, n_warmup : int, default 300 and 150
+    n_draws, n_warmup : int, default 500 and 200
         Draws of each chain that are used, and that come first to tune the step size. A draw takes
         32 leapfrog steps.
     class_weight : None, "balanced" or dict
@@ -90,8 +90,8 @@ class BayesianMLPClassifier(BayesianClassifier):
         ard_shape: float = 2.0,
         scale: bool = True,
         n_chains: int = 8,
-        n_draws: int = 300,
-        n_warmup: int = 150,
+        n_draws: int = 500,
+        n_warmup: int = 200,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -122,7 +122,7 @@ class BayesianMLPClassifier(BayesianClassifier):
         return Report("\n\n".join([verdict(self.diagnostics_), *map(as_text, tables)]))
 
     @single_threaded(load_torch=True)
-    def _fit(self, X: Any, y: Any, *, diagnose: bool) -> Self:
+    def _fit(self, X: Any, y: Any, scaling: Scaling | None = None, *, diagnose: bool) -> Self:
         table, labels = self._read_training(X, y)
         _refuse_large(table)
         units = () if self.hidden is None else np.atleast_1d(self.hidden).tolist()
@@ -131,7 +131,7 @@ class BayesianMLPClassifier(BayesianClassifier):
         ard = check_choice("ard", self.ard, (True, False))
         weights = self._class_weights(labels)
         values = table.dense()
-        scaling = fit_inputs(values, table.schema.n_levels, self.scale)
+        scaling = scaling or fit_inputs(values, table.schema.n_levels, self.scale)
         inputs = scaled_inputs(scaling, values)
         draws = sample_networks(
             inputs,
@@ -145,7 +145,10 @@ class BayesianMLPClassifier(BayesianClassifier):
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
-        relevance = _relevance_table(draws.widths, scaling, table.schema.names, diagnose)
+        # A number's relevance is per standard deviation, however the inputs were scaled.
+        spreads = np.where(scaling.level[varying(scaling)] < 0, inputs.std(axis=0), 1)
+        widths = np.multiply(draws.widths, spreads, out=draws.widths)
+        relevance = _relevance_table(widths, scaling, table.schema.names, diagnose)
         if diagnose:
             leading = relevance.nlargest(_N_LEADING, "relevance")
             self.diagnostics_ = diagnostics_table(

@@ -1,7 +1,6 @@
 """Neal and Zhang's challenge entries as one classifier."""
 
 import math
-from dataclasses import replace
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
@@ -27,6 +26,7 @@ from dvcstat.bayes._diagnostics import as_text, verdict, warn_of_disagreement
 from dvcstat.bayes._diffusion import MAX_CASES
 from dvcstat.bayes._inputs import BayesianClassifier, tilt
 from dvcstat.bayes._members import Member, Training
+from dvcstat.bayes._stand_ins import near_best
 
 _LEAST_PROBABILITY = 1e-3  # in the held-out log loss; the tree can give exactly 0
 
@@ -51,7 +51,7 @@ class NealZhangClassifier(BayesianClassifier):
         Refit the small network on this many of its most relevant variables.
     cv : int, splitter or list of splits, default 5
         For "combo". Each fold has its own screening and components, and shorter chains.
-    n_chains, n_draws, n_warmup : int, default 4, 300 and 150
+    n_chains, n_draws, n_warmup : int, default 4, 1000 and 250
         For each final model.
     random_state, n_jobs, verbose
         The result does not depend on ``n_jobs``.
@@ -90,8 +90,8 @@ class NealZhangClassifier(BayesianClassifier):
         n_relevant: int | None = None,
         cv: Any = 5,
         n_chains: int = 4,
-        n_draws: int = 300,
-        n_warmup: int = 150,
+        n_draws: int = 1000,
+        n_warmup: int = 250,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: Any = "auto",
@@ -123,7 +123,7 @@ class NealZhangClassifier(BayesianClassifier):
             "n_warmup": check_count("n_warmup", self.n_warmup),
             "verbose": self.verbose,
         }
-        training = self._training(table, labels, X_unlabelled)
+        training = self._training(table, labels, subjects, X_unlabelled)
         members = pd.DataFrame(
             {"member": [recipe], "cv_log_loss": math.nan, "cv_error": math.nan, "weight": 1.0}
         )
@@ -137,6 +137,7 @@ class NealZhangClassifier(BayesianClassifier):
 
         sizes = {name: member.model.n_features_in_ for name, member in fitted.items()}
         members.insert(1, "n_inputs", members["member"].map(sizes).fillna(0).astype(int))
+        members["units"] = [str(training.units_of(name)) for name in members["member"]]
         diagnostics = {name: member.model.diagnostics_ for name, member in fitted.items()}
         self.diagnostics_ = pd.concat(diagnostics, names=["member"]).reset_index(0)
         self.diagnostics_.index = pd.RangeIndex(len(self.diagnostics_))
@@ -178,14 +179,15 @@ class NealZhangClassifier(BayesianClassifier):
             )
         )
 
-    def _training(self, table: Table, labels: Labels, X_unlabelled: Any) -> Training:
+    def _training(
+        self, table: Table, labels: Labels, subjects: np.ndarray | None, X_unlabelled: Any
+    ) -> Training:
         unlabelled = None
         if X_unlabelled is not None:
             unlabelled = read_matching(X_unlabelled, table.schema, owner=type(self).__name__)
         n_relevant = None if self.n_relevant is None else check_count("n_relevant", self.n_relevant)
-        return Training(
-            table, labels, unlabelled, n_relevant, draw_seed(self.random_state), self.n_jobs
-        )
+        seed = draw_seed(self.random_state)
+        return Training(table, labels, subjects, unlabelled, n_relevant, seed, self.n_jobs)
 
     def _needed_columns(self) -> np.ndarray:
         check_is_fitted(self)
@@ -208,14 +210,13 @@ def _compare_members(
     names = ["small", "large", "tree"] if n_cases <= MAX_CASES else ["small", "large"]
     short = {
         "n_chains": min(2, sampling["n_chains"]),
-        "n_draws": max(8, sampling["n_draws"] // 6),
+        "n_draws": max(8, sampling["n_draws"] // 10),
         "n_warmup": max(1, sampling["n_warmup"] // 3),
         "verbose": False,
     }
-    labels = Labels(np.arange(len(class_weights)), training.labels.codes)
 
     def held_out(split: Split) -> np.ndarray:
-        fold = replace(training, table=training.table.take(split[0]), labels=labels.take(split[0]))
+        fold = training.take(split[0])
         test, classes = training.table.take(split[1]), fold.labels.classes
         proba = np.zeros((len(names), len(test), len(class_weights)))
         proba[:, :, classes] = 1
@@ -226,7 +227,7 @@ def _compare_members(
 
     with progress(len(splits), "Comparing models", sampling["verbose"]) as advance:
         proba = np.concatenate(thread_map(held_out, splits, training.n_jobs, advance), axis=1)
-    truth = labels.codes[np.concatenate([test for _, test in splits])]
+    truth = training.labels.codes[np.concatenate([test for _, test in splits])]
 
     shares = class_weights[truth] / class_weights[truth].sum()
 
@@ -239,12 +240,9 @@ def _compare_members(
     indices = range(len(names))
     subsets = [subset for size in indices for subset in combinations(indices, size + 1)]
     by_case = np.array([losses(subset)[0] for subset in subsets])
-    gaps = by_case - by_case[np.argmin(by_case @ shares)]
-    mean_gaps = gaps @ shares
-    errors = np.linalg.norm((gaps - mean_gaps[:, None]) * shares, axis=1)
     # Held-out losses are a noisy guide, so a member is dropped only on evidence.
-    close = [k for k in np.argsort(mean_gaps) if mean_gaps[k] <= errors[k] + 1e-12]
-    best = max((subsets[k] for k in close), key=len)
+    close = near_best(by_case, 1, shares)
+    best = subsets[max(close, key=lambda k: (len(subsets[k]), -by_case[k] @ shares))]
     log_loss, error = np.transpose([losses((index,)) @ shares for index in indices])
     weight = np.isin(indices, best) / len(best)
     return pd.DataFrame(

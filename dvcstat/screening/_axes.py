@@ -30,7 +30,7 @@ def gram_eigenvectors(
         values, vectors = eigsh(centred @ centred.T, n_wanted, v0=start)
     else:
         refuse_large_copy(size, size)
-        gram = _gram(short)
+        gram = gram_matrix(short)
         if offset.any():
             cross = np.outer(short @ right - left * (right @ right) / 2, left)
             gram -= cross + cross.T
@@ -72,7 +72,8 @@ def orientation(scores: np.ndarray) -> np.ndarray:
     return np.where(scores[first, np.arange(scores.shape[1])] < 0, -1.0, 1.0)
 
 
-def _gram(matrix: Any) -> np.ndarray:
+def gram_matrix(matrix: Any) -> np.ndarray:
+    """The dot products of the rows of a dense or sparse matrix."""
     if not sparse.issparse(matrix):
         return matrix @ matrix.T
     matrix = matrix.tocsc()

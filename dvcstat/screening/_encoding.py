@@ -58,6 +58,11 @@ class Encoding:
         entries /= _per_entry(matrix, self.scale)
         return matrix, (self.centre - shift) / self.scale
 
+    def sources(self, n_levels: np.ndarray) -> np.ndarray:
+        """The input column that each output reads, given each column's level count."""
+        factors = np.flatnonzero(n_levels)[self.indicators.source] if self.indicators else []
+        return np.concatenate([np.flatnonzero(n_levels == 0), factors]).astype(np.intp)
+
 
 def fit_encoding(
     table: Table,

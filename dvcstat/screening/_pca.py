@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from dvcstat._codec import saveable
 from dvcstat._input import (
-    Table,
     check_choice,
     check_count,
     check_number,
@@ -94,7 +92,7 @@ class PowerPCA(Rotation):
         table = read_table(X)
         labels = read_labels(y, X) if len(powers) > 1 else None
         if X_unlabelled is not None:
-            table = _stack(table, read_matching(X_unlabelled, table.schema, owner="PowerPCA"))
+            table = table.stack(read_matching(X_unlabelled, table.schema, owner="PowerPCA"))
         center, scale = bool(self.center), bool(self.scale)
         encoding = fit_encoding(
             table, labels, powers, center=center, scale=scale, min_nonzero=min_nonzero
@@ -147,10 +145,3 @@ def _read_powers(power: Any, has_labels: bool) -> tuple[float, ...]:
     if len(powers) > 1 and not has_labels:
         raise ValueError(f"Choosing among the powers {powers} needs the classes, but y is None.")
     return powers
-
-
-def _stack(table: Table, more: Table) -> Table:
-    if table.is_sparse or more.is_sparse:
-        parts = [sparse.csr_array(part.values, dtype=np.float64) for part in (table, more)]
-        return Table(sparse.vstack(parts).tocsc(), table.schema)
-    return Table(np.vstack([table.values, more.values]), table.schema)

@@ -106,7 +106,7 @@ def test_combo_chooses_or_averages_by_held_out_loss(monkeypatch, skills, weights
 
     monkeypatch.setattr(Training, "fit", lambda *given, **options: Oracle(*given, **options))
     X = np.column_stack([np.resize([0, 1], 16), np.resize([0, 0, 1, 1], 16)])
-    training = Training(read_table(X), read_labels(X[:, 0], X), None, None, 0, 1)
+    training = Training(read_table(X), read_labels(X[:, 0], X), None, None, None, 0, 1)
     halves = np.arange(16).reshape(2, 8)
     splits, sampling = [tuple(halves), tuple(halves[::-1])], SHORT | {"verbose": False}
     table = _recipes._compare_members(training, splits, sampling, np.ones(2))
