@@ -50,7 +50,9 @@ def network_components(matrix: Any, trial: Trial) -> Components:
 
 def tree_components(matrix: Any, trial: Trial) -> Components:
     """Keep the most that cost the stand-in little; standardise them if only that achieves it."""
-    return _choose(matrix, _MAX_FOR_TREE, (False, True), trial.rows, trial.neighbour_losses, 1)
+    # With nearly as many components as cases, the tree finds all cases equally far apart.
+    most = int(np.clip(matrix.shape[0] // 3, 2, _MAX_FOR_TREE))
+    return _choose(matrix, most, (False, True), trial.rows, trial.neighbour_losses, 1)
 
 
 def _choose(

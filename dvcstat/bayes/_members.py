@@ -63,7 +63,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Some training rows. The members fitted to them share one screening and one choice of units."""
+    """Some training rows. Members fitted to them share one screening and one choice of units."""
 
     table: Table
     labels: Labels

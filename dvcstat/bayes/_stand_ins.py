@@ -63,7 +63,7 @@ def make_trial(codes: np.ndarray, subjects: np.ndarray | None, max_rows: int, se
 
 
 def near_best(losses: np.ndarray, n_errors: float, weights: np.ndarray | None = None) -> np.ndarray:
-    """Find the candidates, rows of ``losses``, within so many paired standard errors of the best."""
+    """Find the candidates, rows of ``losses``, within some paired standard errors of the best."""
     shares = np.ones(losses.shape[1]) if weights is None else weights
     shares = shares / shares.sum()
     gaps = losses - losses[np.argmin(losses @ shares)]
