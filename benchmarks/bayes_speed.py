@@ -1,17 +1,20 @@
 """The samplers' speed: the cost of a step, and effective samples against NumPyro's NUTS.
 
-    taskset -c 0 python -m benchmarks.bayes_speed [--steps-only]
+    taskset -c 0 python -m benchmarks.bayes_speed [--seeds N]
 
-The comparison needs numpyro. Times are CPU seconds, with warm-up and without compilation.
+The comparison needs numpyro, and --seeds 0 skips it. Each seed has its own data. Times are CPU
+seconds, with warm-up and without compilation.
 """
 
 import argparse
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from benchmarks._timing import best_time, markdown
+from dvcstat import BayesianMLPClassifier
 from dvcstat._threads import single_threaded
 from dvcstat.bayes._diagnostics import rhat_and_ess
 from dvcstat.bayes._gradient import ClassLikelihood
@@ -20,13 +23,16 @@ from dvcstat.bayes._network_draws import batch_size, sample_networks
 from dvcstat.bayes._network_prior import default_prior, initial_state
 from dvcstat.bayes._tree_sampler import TreeChain, TreePrior, starting_tree
 
-HIDDEN = (25, 8)
+DEFAULTS = BayesianMLPClassifier().get_params()
+HIDDEN = DEFAULTS["hidden"]
+#: Both samplers run this many chains, of this length.
+EFFORT = {name: DEFAULTS[name] for name in ("n_chains", "n_warmup", "n_draws")}
 N_NEW = 40
 
 
-def simulate(n_cases, n_inputs):
+def simulate(n_cases, n_inputs, seed=0):
     """Correlated inputs, of which three decide the class, and some new cases."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     factors = rng.normal(size=(n_cases + N_NEW, 5))[:, np.arange(n_inputs) % 5]
     inputs = 0.6 * factors + 0.8 * rng.normal(size=factors.shape)
     signal = inputs[:, 0] + inputs[:, 1] * inputs[:, 2] + 0.5 * rng.normal(size=len(inputs))
@@ -63,15 +69,13 @@ def step_table():
     return pd.DataFrame(rows, columns=["step", "size", "ms per chain"])
 
 
-def run_ours(inputs, codes, new, prior):
+def run_ours(inputs, codes, new, prior, seed, **effort):
     start = time.process_time()
-    draws = sample_networks(
-        inputs, codes, HIDDEN, prior, n_chains=8, n_warmup=150, n_draws=300, seed=0, probes=new
-    )
+    draws = sample_networks(inputs, codes, HIDDEN, prior, seed=seed, probes=new, **effort)
     return draws.predictions, time.process_time() - start
 
 
-def run_numpyro(inputs, codes, new, prior, n_chains=8, n_warmup=150, n_draws=150):
+def run_numpyro(inputs, codes, new, prior, seed, *, n_chains, n_warmup, n_draws):
     """NUTS on the same model, non-centred as NumPyro's guide advises for hierarchical priors."""
     import jax
     import numpyro
@@ -99,7 +103,7 @@ def run_numpyro(inputs, codes, new, prior, n_chains=8, n_warmup=150, n_draws=150
         numpyro.deterministic("new", jax.nn.sigmoid(sums[len(codes) :, 0]))
 
     kernel = NUTS(model, init_strategy=numpyro.infer.init_to_sample)
-    keys = jax.random.split(jax.random.key(0), n_chains)
+    keys = jax.random.split(jax.random.key(seed), n_chains)
     states = [kernel.init(key, n_warmup, model_args=(), model_kwargs={}) for key in keys]
 
     def step(state, _):
@@ -115,13 +119,13 @@ def run_numpyro(inputs, codes, new, prior, n_chains=8, n_warmup=150, n_draws=150
     return predictions, time.process_time() - start
 
 
-def comparison_table():
+def comparison_table(n_seeds):
     rows = []
-    for n_cases, n_inputs in [(100, 50), (100, 200), (400, 17)]:
-        data = (*simulate(n_cases, n_inputs), default_prior(n_inputs, HIDDEN, 2.0))
-        row, means = {"size": f"{n_cases} x {n_inputs}"}, []
+    for (n_cases, n_inputs), seed in product([(100, 50), (100, 200), (400, 17)], range(n_seeds)):
+        data = (*simulate(n_cases, n_inputs, seed), default_prior(n_inputs, HIDDEN, 2.0))
+        row, means = {"size": f"{n_cases} x {n_inputs}", "seed": seed}, []
         for name, run in [("dvcstat", run_ours), ("NumPyro", run_numpyro)]:
-            predictions, seconds = run(*data)
+            predictions, seconds = run(*data, seed, **EFFORT)
             rhat, ess = (float(np.median(values)) for values in rhat_and_ess(predictions))
             row |= {f"{name} s": seconds, f"{name} R-hat": rhat, f"{name} ESS/s": ess / seconds}
             means.append(predictions.mean(axis=(0, 1)))
@@ -132,12 +136,12 @@ def comparison_table():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps-only", action="store_true")
-    steps_only = parser.parse_args().steps_only
+    parser.add_argument("--seeds", type=int, default=3)
+    n_seeds = parser.parse_args().seeds
     with single_threaded():
         print(markdown(step_table()), end="\n\n", flush=True)
-        if not steps_only:
-            print(markdown(comparison_table()))
+        if n_seeds:
+            print(markdown(comparison_table(n_seeds)))
 
 
 if __name__ == "__main__":

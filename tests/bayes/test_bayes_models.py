@@ -53,6 +53,15 @@ def test_constant_columns_have_no_relevance_and_without_ard_all_have_the_same():
     assert first == last > 0
 
 
+def test_relevance_is_per_standard_deviation_even_without_scaling():
+    rng = np.random.default_rng(9)
+    X = rng.normal(size=(600, 2))
+    y = X.sum(axis=1) + rng.logistic(size=600) > 0
+    model = BayesianMLPClassifier((), scale=False, ard=False, **SHORT).fit(X * [1, 4], y)
+    narrow, wide = model.relevance_["relevance"]
+    assert wide / narrow == pytest.approx(4 * X[:, 1].std() / X[:, 0].std())
+
+
 def test_chains_that_disagree_are_reported_plainly():
     draws = np.random.default_rng(3).normal(size=(4, 200, 5))
     apart = draws + np.arange(4)[:, None, None]
