@@ -11,7 +11,7 @@ from scipy import sparse
 from dvcstat._codec import saveable
 from dvcstat._input import Labels, Table
 from dvcstat._scaling import Scaling, fit_scaling
-from dvcstat.bayes._components import Projection, network_components, tree_components
+from dvcstat.bayes._components import Components, Projection, network_components, tree_components
 from dvcstat.bayes._diffusion import DiffusionTreeClassifier
 from dvcstat.bayes._mlp import BayesianMLPClassifier
 from dvcstat.bayes._stand_ins import Trial, make_trial
@@ -52,7 +52,7 @@ class Member:
 
     columns: np.ndarray
     model: Any
-    components: Projection | None = None
+    components: Projection | Components | None = None  # a saved model may have no conversion
     extras: Extras | None = None
 
     def predict_proba(self, table: Table) -> np.ndarray:

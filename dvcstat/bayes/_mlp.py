@@ -59,7 +59,8 @@ class BayesianMLPClassifier(BayesianClassifier):
     ----------
     relevance_ : DataFrame
         A row per column of ``X``: ``variable``, ``relevance`` (the posterior mean width of its
-        weights), ``lower`` and ``upper`` (a 90% interval), ``rhat`` and ``ess``.
+        weights, per standard deviation), ``lower`` and ``upper`` (a 90% interval), ``rhat`` and
+        ``ess``.
     diagnostics_ : DataFrame
         A row each for the predictions, the log likelihood and the ten largest relevances:
         ``quantity``, ``n_series``, ``rhat`` (median), ``rhat_max``, ``ess`` (median), ``ess_min``

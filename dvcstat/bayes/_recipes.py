@@ -42,15 +42,16 @@ class NealZhangClassifier(BayesianClassifier):
     ----------
     recipe : "combo", "small" or "large", default "combo"
         "small" is ``screen`` followed by a ``BayesianMLPClassifier``. "large" gives the network
-        ``PowerPCA`` components, the best screened variables and a count of rare ones. "combo"
-        cross-validates those two and a ``DiffusionTreeClassifier`` on the components, and averages
-        as many of the three as it can within a standard error of the least held-out log loss.
+        ``PowerPCA`` components, strong variables that those miss and a count of rare ones. "combo"
+        cross-validates those two and a ``DiffusionTreeClassifier`` on components of screened
+        variables. It averages as many of the three as it can within a standard error of the least
+        held-out log loss. Each recipe chooses its own transform, scale and number of components.
     class_weight : None, "balanced" or dict
         Tilts the predictions and the held-out loss. "balanced" minimises balanced error.
     n_relevant : int, optional
         Refit the small network on this many of its most relevant variables.
     cv : int, splitter or list of splits, default 5
-        For "combo". Each fold has its own screening and components, and shorter chains.
+        For "combo". Each fold has its own screening, units and components, and shorter chains.
     n_chains, n_draws, n_warmup : int, default 4, 1000 and 250
         For each final model.
     random_state, n_jobs, verbose
@@ -59,9 +60,9 @@ class NealZhangClassifier(BayesianClassifier):
     Attributes
     ----------
     members_ : DataFrame
-        A row per candidate: ``member``, ``n_inputs``, ``cv_log_loss``, ``cv_error`` and its
-        ``weight`` in the prediction. The losses are for "combo" only. They chose the weights, so
-        the best of them is optimistic.
+        A row per candidate: ``member``, ``n_inputs``, ``cv_log_loss``, ``cv_error``, its
+        ``weight`` in the prediction and the ``units`` of its variables. The losses are for "combo"
+        only. They chose the weights, so the best of them is optimistic.
     variables_ : DataFrame
         A row per column: ``variable``, whether it was ``screened`` in, its ``relevance`` in the
         small network, and whether it is ``selected``, that is, read by prediction.
