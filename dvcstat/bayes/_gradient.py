@@ -91,7 +91,7 @@ class BatchedNetwork:
 
     def set_design(self, design: torch.Tensor) -> None:
         """Use inputs (sources, cases) common to the chains, or (chains, sources, cases)."""
-        self._design, self._design_t = design, design.mT
+        self._design, self._design_t = design.contiguous(), design.mT.contiguous()
         first = [self.weights.layers[0], self.gradient.layers[0], self.values[0], self.errors[0]]
         if design.ndim == 2:
             self._first, self._multiply = [part.flatten(0, 1) for part in first], torch.mm

@@ -148,7 +148,8 @@ class Dynamics:
         # The factor above 1 bounds the condition number, for the inverse in float32.
         diagonal.mul_(1 + 1e-4).add_(1)
         self._root = torch.linalg.cholesky(mass).float() / torch.tensor(step).float()[:, None, None]
-        self._inverse = torch.cholesky_inverse(self._root)
+        # The inverse is symmetric, and its transpose is in the row order that multiplies faster.
+        self._inverse = torch.cholesky_inverse(self._root).mT
         return of_sources
 
     def _draw_velocity(self, rng: np.random.Generator) -> None:

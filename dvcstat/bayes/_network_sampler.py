@@ -16,7 +16,7 @@ from dvcstat.bayes._network_prior import (
     update_precisions,
 )
 
-_TARGET_ACCEPTANCE = 0.8
+_TARGET_ACCEPTANCE = 0.88
 _N_STEPS = 32
 _REDRAW_TRIES = 6
 _STRETCH_TRIES, _STRETCH_STEP = 6, 0.6
