@@ -136,12 +136,14 @@ def comparison_table(n_seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     n_seeds = parser.parse_args().seeds
     with single_threaded():
         print(markdown(step_table()), end="\n\n", flush=True)
         if n_seeds:
-            print(markdown(comparison_table(n_seeds)))
+            table = comparison_table(n_seeds)
+            medians = table.drop(columns="seed").groupby("size", sort=False).median().reset_index()
+            print(markdown(table), "Medians:", markdown(medians), sep="\n\n")
 
 
 if __name__ == "__main__":
