@@ -30,10 +30,13 @@ from dvcstat.bayes._diagnostics import (
 from dvcstat.bayes._inputs import BayesianClassifier, fit_inputs, scaled_inputs, tilt, varying
 from dvcstat.bayes._tree_draws import sample_trees
 from dvcstat.bayes._tree_posterior import RULES, fit_rule
-from dvcstat.bayes._tree_sampler import DIVERGENCES, TreeDraw
+from dvcstat.bayes._tree_sampler import DIVERGENCES, TreeDraw, TreePrior
 
 MAX_CASES = 5_000
 MAX_INPUTS = 2_000
+# Free variances would undo the columns' relative scales, and let many faint columns outvote a few
+# strong ones. This shape holds them together with the weight of about as many cases.
+_UNSCALED_SHAPE = 60.0
 
 
 @saveable
@@ -137,7 +140,9 @@ class DiffusionTreeClassifier(BayesianClassifier):
 
         Rows that share a value of ``groups`` are left out together when ``r`` is chosen.
         """
-        self._fit(X, y, X_unlabelled, groups, diagnose=True)
+        is_scaled = check_choice("scale", self.scale, (True, False))
+        prior = TreePrior() if is_scaled else TreePrior(shape=_UNSCALED_SHAPE)
+        self._fit(X, y, X_unlabelled, groups, prior, diagnose=True)
         warn_of_disagreement(self.diagnostics_)
         return self
 
@@ -176,7 +181,9 @@ class DiffusionTreeClassifier(BayesianClassifier):
         )
 
     @single_threaded()
-    def _fit(self, X: Any, y: Any, X_unlabelled: Any, groups: Any, *, diagnose: bool) -> Self:
+    def _fit(
+        self, X: Any, y: Any, X_unlabelled: Any, groups: Any, prior: TreePrior, *, diagnose: bool
+    ) -> Self:
         table, labels = self._read_training(X, y)
         subjects = read_groups(groups, X)
         tables = [table]
@@ -192,6 +199,7 @@ class DiffusionTreeClassifier(BayesianClassifier):
             _spread_ties(values, np.random.default_rng(seed)),
             check_choice("divergence", self.divergence, DIVERGENCES),
             check_choice("start", self.start, ("clustering", "random")),
+            prior,
             n_chains=check_count("n_chains", self.n_chains),
             n_warmup=check_count("n_warmup", self.n_warmup),
             n_draws=check_count("n_draws", self.n_draws, 8),

@@ -15,6 +15,7 @@ from dvcstat.bayes._components import Components, Projection, network_components
 from dvcstat.bayes._diffusion import DiffusionTreeClassifier
 from dvcstat.bayes._mlp import BayesianMLPClassifier
 from dvcstat.bayes._stand_ins import Trial, make_trial
+from dvcstat.bayes._tree_sampler import TreePrior
 from dvcstat.bayes._units import Conversion, Units, choose_units
 from dvcstat.screening import screen
 from dvcstat.screening._screen import best_first, describe_columns
@@ -176,9 +177,11 @@ class Training:
         ]
         outputs = np.flatnonzero(np.isin(sources, columns))
         components = tree_components(matrix[:, outputs], self._trial(_NEIGHBOUR_ROWS))
-        scores, unlabelled = np.split(components.apply(matrix[:, outputs]), [len(self.table)])
+        scores, others = np.split(components.apply(matrix[:, outputs]), [len(self.table)])
+        unlabelled = others if self.unlabelled else None
         model = DiffusionTreeClassifier(scale=False, **options)
-        model._fit(scores, self.labels, self.unlabelled and unlabelled, None, diagnose=diagnose)
+        # These components are few and chosen, so their variances are left free.
+        model._fit(scores, self.labels, unlabelled, None, TreePrior(), diagnose=diagnose)
         return Member(self.varying, model, Projection(conversion, outputs, components))
 
 

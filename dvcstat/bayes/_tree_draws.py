@@ -17,6 +17,7 @@ def sample_trees(
     values: np.ndarray,
     divergence: str,
     start: str,
+    prior: TreePrior,
     *,
     n_chains: int,
     n_warmup: int,
@@ -34,7 +35,7 @@ def sample_trees(
     saved: list[list[TreeDraw]] = [[] for _ in range(n_chains)]
 
     def sampler(index: int, rng: np.random.Generator) -> Iterator[None]:
-        chain = TreeChain(starting_tree(values, divergence, start, rng), TreePrior(), rng)
+        chain = TreeChain(starting_tree(values, divergence, start, rng), prior, rng)
         tree = chain.tree
         for draw in count(-n_warmup):
             chain.sweep()

@@ -134,6 +134,15 @@ def test_a_random_start_reaches_the_same_times():
     assert np.abs(one - other).mean() < 0.06
 
 
+def test_without_scaling_many_faint_columns_do_not_outvote_a_few_strong_ones():
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    strong = rng.normal(3 * y[:, None], size=(30, 3))
+    faint = rng.normal(0, 0.1, (30, 2)) @ rng.normal(size=(2, 20)) + rng.normal(0, 0.05, (30, 20))
+    model = DiffusionTreeClassifier(scale=False, **SHORT | {"n_warmup": 200})
+    cases = model.fit(np.hstack([strong, faint]), y).cases_
+    assert (cases["predicted"] == cases["label"]).mean() > 0.9
+
+
 def test_the_consensus_figure_shows_every_case():
     X, y = clusters(30)
     model = DiffusionTreeClassifier(**SHORT).fit(X[:20], y[:20], X[20:])
