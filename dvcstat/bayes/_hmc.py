@@ -102,7 +102,7 @@ class Dynamics:
         ]
         span = CaseSpan(self.inputs, full[0], self._n_leading) if self.wide else None
         if span:
-            standard[0] = span.reduce(standard[0])
+            standard[0] = span.reduce(standard[0], rng)
         self.widths = [span.widths if span else full[0], *full[1:]]
         self.standard.load(standard)
         self._width.load([source_widths(layer.position)[:, None, :] for layer in self.widths])

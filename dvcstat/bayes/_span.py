@@ -29,9 +29,12 @@ class CaseSpan:
         self._scale = torch.from_numpy(scale)[:, None, :-1]
         scaled = (inputs * part.T for part in self._scale)
         covariance = torch.stack([part.T @ part for part in scaled])
-        # Centred inputs and repeated cases make the covariance singular.
+        # Centred inputs and repeated cases make the covariance singular. A faint noise in each sum
+        # mends that, and makes ``u`` standard normal even in the directions that no input spans.
         diagonal = covariance.diagonal(dim1=1, dim2=2)
-        diagonal += 1e-9 * diagonal.mean(1, keepdim=True) + 1e-30
+        jitter = 1e-9 * diagonal.mean(1, keepdim=True) + 1e-30
+        diagonal += jitter
+        self._jitter = jitter.sqrt()[:, :, None]
         self._root = torch.linalg.cholesky(covariance).mT
         bias = inputs[-1:].expand(n_chains, -1, -1)
         self.design = torch.cat([inputs[torch.from_numpy(leading)], self._root, bias], 1)
@@ -43,10 +46,10 @@ class CaseSpan:
         shape[self._places] = widths.shape[self._kept[0]]
         self.widths = Widths(position, anchor, shape, widths.mean)
 
-    def reduce(self, standard: np.ndarray) -> np.ndarray:
+    def reduce(self, standard: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Map standard weights (chains, units, sources) to these coordinates."""
         kept = np.take_along_axis(standard, self._kept[:, None, :-1], 2)
-        spanned = self._project(torch.from_numpy(standard)).numpy()
+        spanned = self._project(torch.from_numpy(standard), rng).numpy()
         return np.concatenate([kept[:, :, :-1], spanned, kept[:, :, -1:]], axis=2)
 
     def expand(self, reduced: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -54,13 +57,14 @@ class CaseSpan:
         self._full.position[self._chains, self._kept] = self.widths.position[:, self._places]
         size = (*reduced.shape[:2], len(self._inputs))
         noise = torch.from_numpy(rng.standard_normal(size, dtype=np.float32)).double()
-        gap = torch.from_numpy(reduced[:, :, self._n_leading : -1]) - self._project(noise)
+        gap = torch.from_numpy(reduced[:, :, self._n_leading : -1]) - self._project(noise, rng)
         dual = torch.linalg.solve_triangular(self._root.mT, gap, upper=False, left=False)
         standard = noise.addcmul_(dual @ self._inputs.T, self._scale).numpy()
         kept = reduced[:, :, np.r_[: self._n_leading, -1]]
         np.put_along_axis(standard, self._kept[:, None, :-1], kept, 2)
         return standard
 
-    def _project(self, standard: torch.Tensor) -> torch.Tensor:
+    def _project(self, standard: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         sums = (standard * self._scale) @ self._inputs
+        sums += self._jitter * torch.from_numpy(rng.standard_normal(sums.shape, dtype=np.float32))
         return torch.linalg.solve_triangular(self._root, sums, upper=True, left=False)

@@ -237,6 +237,22 @@ def test_geweke_catches_a_bug_in_each_move(monkeypatch, move, owner, name, old, 
     assert geweke_z((move,), n_inputs=12).max() > 4
 
 
+def span_variances():
+    """The variances of the span's coordinates under the prior, with centred and repeated cases."""
+    rng = np.random.default_rng(5)
+    inputs = rng.normal(size=(20, 4))[:, [0, 0, 1, 2, 3]]
+    design = np.vstack([inputs - inputs.mean(axis=1, keepdims=True), np.ones(5)])
+    logs = rng.normal(size=(1, 22))
+    span = CaseSpan(torch.from_numpy(design), Widths(logs, logs, np.ones(22), 1.0), 1)
+    return span.reduce(rng.normal(size=(1, 5000, 21)), rng)[0].var(axis=0)
+
+
+def test_the_span_is_standard_normal_even_where_the_cases_are_dependent(monkeypatch):
+    np.testing.assert_allclose(span_variances(), 1, atol=0.08)
+    plant(monkeypatch, CaseSpan, "_project", "self._jitter *", "0 *")
+    assert span_variances().min() < 0.5
+
+
 class GaussianLikelihood:
     def __init__(self, targets):
         self.targets = torch.tensor(targets, dtype=torch.float32)
