@@ -35,7 +35,7 @@ from dvcstat.bayes._tree_sampler import DIVERGENCES, TreeDraw, TreePrior
 MAX_CASES = 5_000
 MAX_INPUTS = 2_000
 # Free variances would undo the columns' relative scales, and let many faint columns outvote a few
-# strong ones. This shape holds them together with the weight of about as many cases.
+# strong ones. This shape holds them together as firmly as about 60 cases would.
 _UNSCALED_SHAPE = 60.0
 
 

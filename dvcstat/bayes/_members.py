@@ -176,8 +176,9 @@ class Training:
             conversion.encoding.sources(self.table.schema.n_levels[self.varying])
         ]
         outputs = np.flatnonzero(np.isin(sources, columns))
-        components = tree_components(matrix[:, outputs], self._trial(_NEIGHBOUR_ROWS))
-        scores, others = np.split(components.apply(matrix[:, outputs]), [len(self.table)])
+        chosen = matrix[:, outputs]
+        components = tree_components(chosen, self._trial(_NEIGHBOUR_ROWS))
+        scores, others = np.split(components.apply(chosen), [len(self.table)])
         unlabelled = others if self.unlabelled else None
         model = DiffusionTreeClassifier(scale=False, **options)
         # These components are few and chosen, so their variances are left free.
